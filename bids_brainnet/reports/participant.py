@@ -14,7 +14,8 @@ HEAD_BYTES = 1000  # the fingerprint stands in the page's first lines
 
 
 def write_participant_page(output_dir: Path, atlases: list[Atlas], manifests: list[Manifest], participant: str) -> None:
-    folder, path = output_dir / participant, output_dir / f"{participant}.html"
+    folder = output_dir / participant
+    path = output_dir / f"{participant}.html"
     with suppress(OSError), path.open("rb") as stream:
         if _fingerprint(folder, atlases, manifests).encode() in stream.read(HEAD_BYTES):
             return

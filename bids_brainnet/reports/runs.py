@@ -15,10 +15,11 @@ def figure_path(prefix: Path, name: str) -> Path:
 
 def draw_run(prefix: Path, atlas: Atlas, series: np.ndarray, origin: Origin) -> None:
     with drawing(prefix.parents[2]):
-        from .figures import quality
+        from .figures.alignment import alignment
+        from .figures.quality import carpets
 
-        save(quality.carpets(atlas, series, origin), figure_path(prefix, "carpet"))
-        save(quality.alignment(atlas, origin), figure_path(prefix, "alignment"))
+        save(carpets(atlas, series, origin), figure_path(prefix, "carpet"))
+        save(alignment(atlas, origin), figure_path(prefix, "alignment"))
 
 
 def is_drawn(prefix: Path) -> bool:

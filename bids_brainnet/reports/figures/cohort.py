@@ -8,9 +8,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from .style import ALERT, GREY, INK, ZERO, legend, name_rows, panels, short
+from .labels import short
+from .layout import legend, name_rows, panels
+from .style import ALERT, GREY, INK, ZERO
 
 MEASURES = {"age": "Age (years)", "mean_fd": "Mean FD (mm)", "volumes": "Volumes kept"}
+QC_FC = "Correlation with mean FD (r)"
 
 
 def strips(axes: Axes, values: pd.Series, groups: pd.Series, colours: Mapping[str, str]) -> None:
@@ -36,10 +39,9 @@ def strips(axes: Axes, values: pd.Series, groups: pd.Series, colours: Mapping[st
 def composition(cohort: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
     counts = pd.crosstab(cohort["site"].fillna("no site"), cohort["class"]).reindex(columns=list(colours), fill_value=0)
     figure, (axes,) = panels(0.9 + 0.16 * len(counts), 1)
+    starts = counts.cumsum(axis=1) - counts
     for level, colour in colours.items():
-        bars = axes.barh(
-            range(len(counts)), counts[level], left=counts.cumsum(axis=1)[level] - counts[level], color=colour
-        )
+        bars = axes.barh(range(len(counts)), counts[level], left=starts[level], color=colour)
     axes.bar_label(bars, [" + ".join(map(str, row)) for row in counts.to_numpy()], padding=3, size=6.5)
     name_rows(axes, [short(site) for site in counts.index])
     axes.set(xlabel="Scans", ylabel="Site", xlim=(0, 1.15 * counts.sum(axis=1).max()))
@@ -58,18 +60,19 @@ def traits(cohort: pd.DataFrame, measures: list[str], colours: Mapping[str, str]
 
 def motion(table: pd.DataFrame) -> Figure:
     located = table.dropna(subset=["distance_mm", "r"])
-    figure, (spread, *rest) = panels(2.3, 1 + bool(len(located)))
-    spread.hist(table["r"].dropna(), 50, color=GREY, histtype="stepfilled")
-    spread.axvline(0, **ZERO)
-    title = f"Median |r| = {table['r'].abs().median():.2f}"
-    spread.set(xlabel="Correlation with mean FD (r)", ylabel="Connections", title=title)
-    for axes in rest:
-        distance, r = located["distance_mm"], located["r"]
-        axes.plot(distance, r, ".", color=GREY, markersize=2, alpha=0.4, markeredgewidth=0, rasterized=True)
-        axes.plot(
-            *located.groupby(distance.rank() * 12 // (len(r) + 1))[["distance_mm", "r"]].median().T.values, color=ALERT
-        )
-        axes.axhline(0, **ZERO)
-        title = f"Distance dependence: ρ = {distance.rank().corr(r.rank()):.2f}"
-        axes.set(xlabel="Distance between regions (mm)", ylabel="Correlation with mean FD (r)", title=title)
+    figure, grid = panels(2.3, 2 if len(located) else 1)
+    grid[0].hist(table["r"].dropna(), 50, color=GREY, histtype="stepfilled")
+    grid[0].axvline(0, **ZERO)
+    grid[0].set(xlabel=QC_FC, ylabel="Connections", title=f"Median |r| = {table['r'].abs().median():.2f}")
+    if len(located):
+        _by_distance(grid[1], located["distance_mm"], located["r"])
     return figure
+
+
+def _by_distance(axes: Axes, distance: pd.Series, r: pd.Series) -> None:
+    axes.plot(distance, r, ".", color=GREY, markersize=2, alpha=0.4, markeredgewidth=0, rasterized=True)
+    bins = distance.rank() * 12 // (len(r) + 1)
+    axes.plot(distance.groupby(bins).median(), r.groupby(bins).median(), color=ALERT)
+    axes.axhline(0, **ZERO)
+    title = f"Distance dependence: ρ = {distance.rank().corr(r.rank()):.2f}"
+    axes.set(xlabel="Distance between regions (mm)", ylabel=QC_FC, title=title)

@@ -9,62 +9,52 @@ from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
 
+from .labels import mask_label, short
+from .layout import WIDTH, canvas, legend, legend_height, name_rows, panels, place, spread_out
 from .scores import intervals
-from .style import (
-    GREY,
-    GUIDE,
-    INK,
-    WIDTH,
-    Networks,
-    apart,
-    canvas,
-    legend,
-    legend_height,
-    model_label,
-    name_rows,
-    panels,
-    place,
-    short,
-)
+from .style import GREY, GUIDE, INK, PALETTE, Networks
 
 NAMED_REGIONS = 20
 LABEL_DEGREES = 3.8  # the least angle between two names
 
 
-def mask_label(mask: str, at_chance: Collection[str]) -> str:
-    """From a mask's name in the tables, such as importance_linear or attention."""
-    kind, _, model = mask.partition("_")
-    return f"{kind}, {model_label(model or 'xgwgat', at_chance)}"
-
-
 def circle(networks: Networks, edges: pd.DataFrame, title: str, noise: bool) -> Figure:
     """`edges` have positive values, the largest first."""
-    regions, order, bottom = len(networks.codes), networks.order, legend_height(networks.key)
+    regions = len(networks.codes)
+    bottom = legend_height(networks.legend)
     figure = canvas(bottom + 5.9, title, noise)
     axes = place(figure, (WIDTH - 5.6) / 2, bottom, 5.6, 5.6, bare=True)
     axes.set(xlim=(-1.9, 1.9), ylim=(-1.9, 1.9))
-    gap = regions / 80
-    steps = np.argsort(order) + gap * networks.codes + 0.5
+    gap = regions / 80  # between networks
+    steps = np.argsort(networks.order) + gap * networks.codes + 0.5
     degrees = 360 * steps / (regions + gap * len(networks.colours))
     places = _on_circle(degrees)
 
-    rows, weights = networks.rows(edges), (edges["value"] / edges["value"].max()).to_numpy()
+    rows = networks.rows(edges)
+    weights = (edges["value"] / edges["value"].max()).to_numpy()
     for (one, other), weight in zip(places[rows[::-1]], weights[::-1], strict=True):
         chord = Path([one, (one + other) / 5, other], [Path.MOVETO, Path.CURVE3, Path.CURVE3])
         axes.add_artist(PathPatch(chord, fill=False, color=INK, linewidth=0.3 + 2 * weight, alpha=0.12 + 0.7 * weight))
     sums = np.bincount(rows.ravel(), weights.repeat(2), regions)
     sizes = min(18, 2000 / regions) + 60 * sums / sums.max()
-    axes.scatter(places[:, 0], places[:, 1], sizes, networks.of_regions, edgecolors="white", linewidths=0.3, zorder=3)
+    x, y = places.T
+    axes.scatter(x, y, sizes, networks.region_colours, edgecolors="white", linewidths=0.3, zorder=3)
 
     named = np.argsort(-sums, stable=True)[: min(NAMED_REGIONS, np.count_nonzero(sums))]
     named = named[np.argsort(degrees[named])]
-    for region, angle in zip(named, apart(degrees[named], LABEL_DEGREES, 360), strict=True):
-        x, y = 1.1 * _on_circle(angle)
-        axes.plot(*np.transpose([places[region], 1.085 * _on_circle(angle)]), color=GREY, linewidth=0.4)
-        turned = {"ha": "right" if x < 0 else "left", "rotation": 90 - angle + 180 * (x < 0), "rotation_mode": "anchor"}
-        axes.text(x, y, short(networks.atlas.names[region]), va="center", size=6, **turned)
-    legend(figure, networks.key)
+    for region, angle in zip(named, spread_out(degrees[named], LABEL_DEGREES, 360), strict=True):
+        _name_region(axes, short(networks.atlas.names[region]), places[region], angle)
+    legend(figure, networks.legend)
     return figure
+
+
+def _name_region(axes: Axes, name: str, dot: np.ndarray, degrees: np.ndarray) -> None:
+    """Along a radius, never upside down, with a line to its dot."""
+    direction = _on_circle(degrees)
+    axes.plot(*np.transpose([dot, 1.085 * direction]), color=GREY, linewidth=0.4)
+    x, y = 1.1 * direction
+    align, rotation = ("right", 270 - degrees) if x < 0 else ("left", 90 - degrees)
+    axes.text(x, y, name, ha=align, va="center", size=6, rotation=rotation, rotation_mode="anchor")
 
 
 def _on_circle(degrees: np.ndarray) -> np.ndarray:
@@ -98,10 +88,10 @@ def pair_matrix(networks: Networks, pairs: pd.DataFrame, values: pd.Series) -> n
 def name_networks(axes: Axes, networks: Networks, left: bool = True, below: bool = True) -> None:
     names = [short(name, 20) for name in networks.colours]
     size = min(6.5, 100 / len(names))
-    axes.set_yticks(range(len(names) * left), names * left, size=size)
-    axes.set_xticks(
-        range(len(names) * below), names * below, size=size, rotation=50, ha="right", rotation_mode="anchor"
-    )
+    rows = names if left else []
+    columns = names if below else []
+    axes.set_yticks(range(len(rows)), rows, size=size)
+    axes.set_xticks(range(len(columns)), columns, size=size, rotation=50, ha="right", rotation_mode="anchor")
     axes.tick_params(length=0)
     axes.set_frame_on(False)
 
@@ -115,11 +105,10 @@ def checks(table: pd.DataFrame, metric: str, at_chance: Collection[str]) -> Figu
         (untrained, "untrained_likeness", "Likeness to untrained"),
     ):
         values = table[table["check"] == check].groupby("name")["value"].mean().reindex(names)
-        bars = axes.barh(range(len(names)), values, 0.55, color="#0072B2")
+        bars = axes.barh(range(len(names)), values, 0.55, color=PALETTE[0])
         axes.bar_label(bars, fmt="%.2f", padding=2, size=7)
-        axes.set(
-            title=title, xlabel="Correlation of masks", xlim=(-0.45 + values.min() if values.min() < 0 else 0, 1.2)
-        )
+        left = values.min() - 0.45 if values.min() < 0 else 0  # room for a negative bar's label
+        axes.set(title=title, xlabel="Correlation of masks", xlim=(left, 1.2))
         axes.set_xticks([0, 0.5, 1])
     for check, colour, offset in (("deletion_top", INK, -0.14), ("deletion_random", GREY, 0.14)):
         intervals(deleted, table[table["check"] == check].set_index("name").reindex(names), colour, offset)

@@ -9,19 +9,18 @@ from matplotlib.ticker import NullLocator
 
 from ...evaluation.brainage import BANDS
 from .cohort import strips
+from .labels import short
+from .layout import dodge, legend, name_rows, panels
 from .masks import name_networks, pair_matrix
 from .scores import against_truth
-from .style import ALERT, GUIDE, INK, Networks, dodge, legend, name_rows, panels, short
+from .style import ALERT, FAINT_INK, GUIDE, INK, Networks
 
 KINDS = {"observed": "Observed", "rebuilt": "Rebuilt by NeuroTree"}
 
 
-def flagged(figure: Figure, noise: bool) -> Figure:
-    if noise:
-        figure.suptitle(
-            "neurotree did not beat chance: read what it learned as noise.", x=0.005, ha="left", color=ALERT, size=8
-        )
-    return figure
+def mark_as_noise(figure: Figure) -> None:
+    warning = "neurotree did not beat chance: read what it learned as noise."
+    figure.suptitle(warning, x=0.005, ha="left", color=ALERT, size=8)
 
 
 def _bands(table: pd.DataFrame) -> list[str]:
@@ -43,18 +42,18 @@ def spectral_decay(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
 
 def trunk_levels(table: pd.DataFrame, networks: Networks, classes: list[str]) -> Figure:
     figure, grid = panels(0.9 + 0.17 * len(networks.colours), len(classes), 4, sharey=True)
-    most, levels = table["connections"].max(), sorted(table["level"].unique())
-    for axes, level in zip(grid, classes, strict=True):
-        counts = table[table["class"] == level].pivot_table("connections", "network", "level")
+    most = table["connections"].max()
+    levels = sorted(table["level"].unique())
+    for axes, group in zip(grid, classes, strict=True):
+        counts = table[table["class"] == group].pivot_table("connections", "network", "level")
         values = counts.reindex(index=list(networks.colours), columns=levels).fillna(0).to_numpy(int)
         image = axes.imshow(values, "Blues", vmin=0, vmax=most, aspect="auto")
         for (row, column), count in np.ndenumerate(values):
-            axes.text(
-                column, row, str(count), ha="center", va="center", size=7, color="white" if count > 0.6 * most else INK
-            )
+            colour = "white" if count > 0.6 * most else INK
+            axes.text(column, row, str(count), ha="center", va="center", size=7, color=colour)
         name_rows(axes, [short(name) for name in networks.colours])
         axes.set_xticks(range(len(levels)), levels)
-        axes.set(title=short(level, 20), xlabel="Trunk level", frame_on=False)
+        axes.set(title=short(group, 20), xlabel="Trunk level", frame_on=False)
     figure.colorbar(image, ax=grid, label="Ends of connections")
     return figure
 
@@ -65,9 +64,8 @@ def brain_age(gaps: pd.DataFrame, colours: Mapping[str, str], title: str) -> Fig
     for group, rows in gaps.groupby("group"):
         if rows["age"].nunique() > 2:
             ends = [rows["age"].min(), rows["age"].max()]
-            scatter.plot(
-                ends, np.polyval(np.polyfit(rows["age"], rows["predicted_age"], 1), ends), color=colours[group]
-            )
+            fit = np.polyfit(rows["age"], rows["predicted_age"], 1)
+            scatter.plot(ends, np.polyval(fit, ends), color=colours[group])
     scatter.set(title=title, xlabel="Recorded age (years)", ylabel="Brain age (years)")
     strips(spread, gaps["corrected_gap"], gaps["group"], colours)
     spread.axvline(0, **GUIDE)
@@ -91,7 +89,8 @@ def path_weights(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
 
 
 def connectivity_by_age(table: pd.DataFrame, colours: Mapping[str, str]) -> Figure:
-    bands, (figure, grid) = _bands(table), panels(2.3, len(KINDS))
+    bands = _bands(table)
+    figure, grid = panels(2.3, len(KINDS))
     for axes, (kind, title) in zip(grid, KINDS.items(), strict=True):
         for index, (level, colour) in enumerate(colours.items()):
             rows = table[(table["class"] == level) & (table["connectivity"] == kind)].set_index("band").reindex(bands)
@@ -104,8 +103,10 @@ def connectivity_by_age(table: pd.DataFrame, colours: Mapping[str, str]) -> Figu
 
 
 def networks_by_age(table: pd.DataFrame, kind: str, networks: Networks, classes: list[str]) -> Figure:
-    bands, limit = _bands(table), table[kind].abs().max() or 1
-    figure, grid = panels(min(2.0, 5.6 / len(bands)) + 0.15 + 0.7 / len(classes), len(classes) * len(bands), len(bands))
+    bands = _bands(table)
+    limit = table[kind].abs().max() or 1
+    row_height = min(2.0, 5.6 / len(bands)) + 0.15 + 0.7 / len(classes)
+    figure, grid = panels(row_height, len(classes) * len(bands), len(bands))
     for index, axes in enumerate(grid):
         row, column = divmod(index, len(bands))
         rows = table[(table["class"] == classes[row]) & (table["band"] == bands[column])]
@@ -114,6 +115,6 @@ def networks_by_age(table: pd.DataFrame, kind: str, networks: Networks, classes:
         scans = rows["scans"].max() if len(rows) else 0
         axes.set_title(f"{short(classes[row], 18)}\n{bands[column]} (n = {scans})", size=7.5)
         if not scans:
-            axes.text(0.5, 0.5, "no scans", ha="center", transform=axes.transAxes, color="#555555")
+            axes.text(0.5, 0.5, "no scans", ha="center", transform=axes.transAxes, color=FAINT_INK)
     figure.colorbar(image, ax=grid, shrink=0.6, label=f"{KINDS[kind]}: mean connectivity")
     return figure

@@ -8,7 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...connectome.target import Target
-from .style import GREY, GUIDE, INK, class_colours, dodge, legend, model_colours, model_label, name_rows, panels, short
+from .labels import model_label, short
+from .layout import dodge, legend, name_rows, panels
+from .style import GREY, GUIDE, INK, PALETTE, class_colours, model_colours
 
 METRICS = {
     "auc": "AUC",
@@ -24,6 +26,7 @@ METRICS = {
     "mse": "Mean squared error",
 }
 CHANCE = {"auc": 0.5, "r": 0.0, "kappa": 0.0}
+LOSS_COLOURS = {"training_loss": PALETTE[0], "held_out_loss": PALETTE[1]}
 RATES = np.linspace(0, 1, 101)
 
 
@@ -43,9 +46,11 @@ def metrics(table: pd.DataFrame, target: Target, at_chance: Collection[str]) -> 
     for axes, metric in zip(grid, shown, strict=True):
         intervals(axes, table[table["metric"] == metric].set_index("model").reindex(colours), list(colours.values()))
         chance = (CHANCE | {"balanced_accuracy": 1 / target.width}).get(metric)
-        axes.set_xlabel(METRICS[metric] + " (lower is better)" * (chance is None))
         axes.locator_params("x", nbins=5)
-        if chance is not None:
+        if chance is None:
+            axes.set_xlabel(f"{METRICS[metric]} (lower is better)")
+        else:
+            axes.set_xlabel(METRICS[metric])
             axes.axvline(chance, **GUIDE)
     name_rows(grid[0], [model_label(name, at_chance) for name in colours])
     return figure
@@ -62,19 +67,13 @@ def differences(table: pd.DataFrame) -> Figure:
 
 
 def sites(table: pd.DataFrame, models: list[str], at_chance: Collection[str]) -> Figure:
-    sizes, metric, colours = (
-        table.groupby("site", sort=False)["scans"].first(),
-        table["metric"].iloc[0],
-        model_colours(models),
-    )
+    sizes = table.groupby("site", sort=False)["scans"].first()
+    metric = table["metric"].iloc[0]
+    colours = model_colours(models)
     figure, (axes,) = panels(0.9 + 0.26 * len(sizes), 1)
     for index, (name, colour) in enumerate(colours.items()):
-        intervals(
-            axes,
-            table[table["model"] == name].set_index("site").reindex(sizes.index),
-            colour,
-            dodge(index, len(colours), 0.7),
-        )
+        rows = table[table["model"] == name].set_index("site").reindex(sizes.index)
+        intervals(axes, rows, colour, dodge(index, len(colours), 0.7))
     axes.axvline(CHANCE[metric], **GUIDE)
     name_rows(axes, [f"{short(site)} ({size})" for site, size in sizes.items()])
     axes.set(xlabel=METRICS[metric], ylabel="Site (scans)")
@@ -86,23 +85,29 @@ def mean_roc(table: pd.DataFrame, level: str) -> np.ndarray:
     """The mean over folds of the true-positive rate at `RATES`, so that its area is the AUC that is reported."""
     curves = []
     for _, fold in table.groupby(["repeat", "fold"]):
-        members = pd.get_dummies(fold["observed"] == level)
-        if members.shape[1] == 2:
-            counts = members.groupby(-fold[f"probability_{level}"]).sum().cumsum().to_numpy()
-            curves.append(np.interp(RATES, *np.vstack([[0, 0], counts / counts[-1]]).T))
+        members = fold["observed"] == level
+        if members.nunique() == 2:
+            # By falling probability, with ties taken together.
+            counts = pd.get_dummies(members).groupby(-fold[f"probability_{level}"]).sum().cumsum().to_numpy()
+            false_positives, true_positives = np.vstack([[0, 0], counts / counts[-1]]).T
+            curves.append(np.interp(RATES, false_positives, true_positives))
     return np.asarray(np.mean(curves, axis=0)) if curves else RATES * np.nan
 
 
 def classification(table: pd.DataFrame, target: Target, headline: str, at_chance: Collection[str]) -> Figure:
     """With two classes a curve is a model; with more, one class against the rest under the headline model."""
-    classes, own = class_colours(target), table[table["model"] == headline]
-    positive, title = list(classes)[-1], model_label(headline, at_chance)
-    curves = {level: (own, level, colour) for level, colour in classes.items()}
+    classes = class_colours(target)
+    own = table[table["model"] == headline]
     if target.width == 2:
+        positive = list(classes)[-1]
+        subject = short(positive, 14)
         curves = {
             model_label(name, at_chance): (table[table["model"] == name], positive, colour)
             for name, colour in model_colours(table["model"]).items()
         }
+    else:
+        subject = "each class"
+        curves = {level: (own, level, colour) for level, colour in classes.items()}
     figure, (roc, calibration, confusion) = panels(2.7, 3)
     for rows, level, colour in curves.values():
         roc.plot([0, *RATES], [0, *mean_roc(rows, level)], color=colour, clip_on=False)
@@ -110,27 +115,28 @@ def classification(table: pd.DataFrame, target: Target, headline: str, at_chance
         bins = probability.rank(method="min") * np.clip(len(rows) // 15, 3, 8) // (len(rows) + 1)
         observed = (rows["observed"] == level).groupby(bins).mean()
         calibration.plot(probability.groupby(bins).mean(), observed, "o-", color=colour, markersize=3, clip_on=False)
-    subject = short(positive, 14) if target.width == 2 else "each class"
     roc.set(title=f"ROC: {subject}", xlabel="False-positive rate", ylabel="True-positive rate")
     calibration.set(title=f"Calibration: {subject}", xlabel="Predicted probability", ylabel="Observed share")
     for axes in (roc, calibration):
         axes.plot([0, 1], [0, 1], **GUIDE)
         axes.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     _confusion(confusion, own, list(target.levels if target.kind == "ordinal" else classes))
-    confusion.set_title(title)
+    confusion.set_title(model_label(headline, at_chance))
     legend(figure, {name: colour for name, (_, _, colour) in curves.items()})
     return figure
 
 
 def _confusion(axes: Axes, table: pd.DataFrame, levels: list[str]) -> None:
     counts = pd.crosstab(table["observed"], table["predicted"]).reindex(index=levels, columns=levels, fill_value=0)
-    shares, size = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy(), min(8, 50 / len(levels))
+    shares = counts.div(counts.sum(axis=1).clip(lower=1), axis=0).to_numpy()
+    size = min(8, 50 / len(levels))
     axes.imshow(shares, "Blues", vmin=0, vmax=1, aspect="auto")
     for (row, column), count in np.ndenumerate(counts.to_numpy() / table["repeat"].nunique()):
         colour = "white" if shares[row, column] > 0.6 else INK
         axes.text(column, row, f"{round(count, 1):g}", ha="center", va="center", color=colour, size=size)
-    names, font = [short(level, 12) for level in levels], min(7, 1.5 * size)
-    axes.set_xticks(range(len(levels)), names, rotation=90 * (len("".join(names)) > 18), size=font)
+    names = [short(level, 12) for level in levels]
+    font = min(7, 1.5 * size)
+    axes.set_xticks(range(len(levels)), names, rotation=90 if len("".join(names)) > 18 else 0, size=font)
     axes.set_yticks(range(len(levels)), names, size=font)
     axes.set(xlabel="Predicted", ylabel="Observed")
 
@@ -152,19 +158,15 @@ def regression(table: pd.DataFrame, name: str, at_chance: Collection[str]) -> Fi
 
 def learning_curves(table: pd.DataFrame, at_chance: Mapping[str, Collection[str]]) -> Figure:
     """`at_chance` is by target."""
-    groups, losses = (
-        table.groupby(["target", "model"], sort=False),
-        {"training_loss": "#0072B2", "held_out_loss": "#D55E00"},
-    )
-    losses = {loss: colour for loss, colour in losses.items() if table[loss].notna().any()}
+    groups = table.groupby(["target", "model"], sort=False)
+    losses = {loss: colour for loss, colour in LOSS_COLOURS.items() if table[loss].notna().any()}
     figure, grid = panels(2.1, len(groups), 3)
     for axes, ((target, model), rows) in zip(grid, groups, strict=True):
         for loss, colour in losses.items():
             by_fold = rows.pivot_table(loss, "step", ["repeat", "fold"])
+            style = ".-" if len(by_fold) < 12 else "-"
             for fold in by_fold:
-                axes.plot(
-                    by_fold[fold].dropna(), ".-" if len(by_fold) < 12 else "-", color=colour, linewidth=0.8, alpha=0.7
-                )
+                axes.plot(by_fold[fold].dropna(), style, color=colour, linewidth=0.8, alpha=0.7)
         title = f"{model_label(model, at_chance[target])}: {short(target, 14)}"
         axes.set(title=title, xlabel="Training step", ylabel="Loss")
     legend(figure, {loss.removesuffix("_loss").replace("_", " "): colour for loss, colour in losses.items()})

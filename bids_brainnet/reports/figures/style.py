@@ -1,7 +1,6 @@
-"""What all figures share: their width, colours, labels and legends."""
+"""The colours that all figures share."""
 
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import cycle
@@ -9,15 +8,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
 
 from ...connectome.atlas import UNASSIGNED, Atlas
 from ...connectome.target import Target
 
-WIDTH = 7.2  # inches: two columns of a journal
-INK, GREY, ALERT = "#222222", "#999999", "#D55E00"
+INK = "#222222"
+FAINT_INK = "#555555"
+GREY = "#999999"
+ALERT = "#D55E00"
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": "--", "zorder": 0}
 LIMIT: dict[str, Any] = GUIDE | {"color": ALERT, "zorder": 2}
 ZERO: dict[str, Any] = GUIDE | {"color": INK, "zorder": 2}
@@ -43,13 +41,6 @@ MODEL_COLOURS = {
     "covariates": GREY,
     "mean": GREY,
 }
-ABBREVIATIONS = (
-    (r" (division|part)$| \(formerly.*\)| Gyrus| Cortex", ""),
-    (r"(?i)\b(sup|inf|ant|post)erior\b", r"\1."),
-    (r"\b(Temp|Occ|Front|Mid|Lat)(oral|ipital|al|dle|eral)\b", r"\1."),
-    ("temporooccipital", "temp.-occ."),
-    ("pars ", ""),
-)
 
 
 def _colours(names: Iterable[str], fixed: Mapping[str, str], spare: Sequence[str]) -> dict[str, str]:
@@ -65,12 +56,8 @@ def model_colours(names: Iterable[str]) -> dict[str, str]:
 
 
 def class_colours(target: Target) -> dict[str, str]:
-    return dict(
-        zip(
-            sorted(target.classes, key=lambda level: level != target.control),
-            cycle([*PALETTE, *NETWORK_COLOURS.values()]),
-        )
-    )
+    control_first = sorted(target.classes, key=lambda level: level != target.control)
+    return dict(zip(control_first, cycle([*PALETTE, *NETWORK_COLOURS.values()])))
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +68,8 @@ class Networks:
 
     @cached_property
     def colours(self) -> dict[str, str]:
-        return _colours(self.atlas.regions["network"], NETWORK_COLOURS, list(NETWORK_COLOURS.values())[:-1])
+        spare = [colour for name, colour in NETWORK_COLOURS.items() if name != UNASSIGNED]
+        return _colours(self.atlas.regions["network"], NETWORK_COLOURS, spare)
 
     @cached_property
     def codes(self) -> np.ndarray:
@@ -92,7 +80,11 @@ class Networks:
         return np.argsort(self.codes, stable=True)
 
     @property
-    def of_regions(self) -> np.ndarray:
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes)
+
+    @property
+    def region_colours(self) -> np.ndarray:
         return np.array(list(self.colours.values()))[self.codes]
 
     @property
@@ -100,101 +92,10 @@ class Networks:
         return list(self.colours) != [UNASSIGNED]
 
     @property
-    def key(self) -> dict[str, str]:
-        """What a legend lists."""
+    def legend(self) -> dict[str, str]:
         return self.colours if self.known else {}
 
     def rows(self, edges: pd.DataFrame) -> np.ndarray:
         """(edges, 2): the atlas's rows of each source and target."""
         index = pd.Index(self.atlas.names)
         return np.column_stack([index.get_indexer(edges[end]) for end in ("source", "target")])
-
-
-def short(text: str, length: int = 24) -> str:
-    """Abbreviated as far as needed, then cut in the middle, since names often differ only at an end."""
-    text = re.sub(r"^(L)eft |^(R)ight ", r"\1\2 ", " ".join(str(text).split()))
-    length = round(length / (1 + 0.3 * sum(map(str.isupper, text)) / (len(text) or 1)))  # capitals are wider
-    for pattern, replacement in ABBREVIATIONS:
-        if len(text) > length:
-            text = re.sub(pattern, replacement, text)
-    return text if len(text) <= length else f"{text[: length // 2].rstrip()}…{text[1 - length // 2 :].lstrip()}"
-
-
-def model_label(name: str, at_chance: Collection[str]) -> str:
-    return f"{name} (at chance)" if name in at_chance else name
-
-
-def canvas(height: float, title: str = "", noise: bool = False) -> Figure:
-    """A figure laid out by `place`, which is several times as fast as matplotlib's own layout."""
-    figure = Figure((WIDTH, height))
-    figure.text(0.005, 1 - 0.05 / height, title, va="top", size=9, weight="bold")
-    if noise:
-        warning = "This model did not beat chance: read the figure as noise."
-        figure.text(0.005, 1 - 0.22 / height, warning, va="top", color=ALERT)
-    return figure
-
-
-def place(figure: Figure, left: float, bottom: float, width: float, height: float, bare: bool = False) -> Axes:
-    """Axes at a position in inches."""
-    tall = figure.get_figheight()
-    axes = figure.add_axes((left / WIDTH, bottom / tall, width / WIDTH, height / tall))
-    if bare:
-        axes.set_axis_off()
-    return axes
-
-
-def panels(height: float, count: int, columns: int = 0, **options: Any) -> tuple[Figure, list[Axes]]:
-    """`count` axes in rows of this height, laid out by matplotlib."""
-    columns = min(columns or count, count)
-    rows = -(-count // columns)
-    figure = Figure((WIDTH, height * rows), layout="constrained")
-    grid = list(figure.subplots(rows, columns, squeeze=False, **options).ravel())
-    for axes in grid[count:]:
-        axes.remove()
-    return figure, grid[:count]
-
-
-def legend(figure: Figure, colours: Mapping[str, str], lines: Mapping[str, dict[str, Any]] | None = None) -> None:
-    """Below the figure: a dot for each colour, then lines of the given styles."""
-    styles = [{"color": colour, "marker": "o", "linestyle": "", "markersize": 5} for colour in colours.values()]
-    labels = [*map(short, colours), *(lines or {})]
-    if figure.get_layout_engine():  # the panels keep their height, however many rows the legend has
-        figure.set_figheight(figure.get_figheight() + legend_height(labels) - 0.25)
-    if labels:
-        figure.legend(
-            [Line2D([], [], **style) for style in (*styles, *(lines or {}).values())],
-            labels,
-            loc="outside lower center" if figure.get_layout_engine() else "lower center",
-            ncols=legend_columns(labels),
-            handletextpad=0.4,
-            columnspacing=1,
-            borderaxespad=0.1,
-        )
-
-
-def legend_columns(labels: Collection[str]) -> int:
-    return max(1, int(WIDTH / (0.35 + 0.06 * max((len(short(label, 40)) for label in labels), default=0))))
-
-
-def legend_height(labels: Collection[str]) -> float:
-    return 0.1 + 0.15 * -(-len(labels) // legend_columns(labels))
-
-
-def name_rows(axes: Axes, labels: Sequence[str]) -> None:
-    """The first at the top."""
-    axes.set_yticks(range(len(labels)), labels)
-    axes.set_ylim(len(labels) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
-
-
-def apart(positions: np.ndarray, gap: float, end: float) -> np.ndarray:
-    """Places for labels near these ascending positions, at least `gap` apart and between zero and `end`."""
-    steps = gap * np.arange(len(positions))
-    slack = positions - steps
-    pushed = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
-    return np.asarray(pushed.clip(gap / 2, end - gap / 2 - steps[-1]) + steps)
-
-
-def dodge(index: int, count: int, span: float = 0.6) -> float:
-    """The offset of one of several marks that share a row."""
-    return span * (index - (count - 1) / 2) / count

@@ -9,9 +9,12 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
 from .anatomy import glass
-from .style import WIDTH, Networks, canvas, legend, legend_height, place, short
+from .labels import short
+from .layout import WIDTH, canvas, legend, legend_height, place
+from .style import FAINT_INK, Networks
 
 ROW_INCHES = 0.11
+BRANCH_INCHES = 3.2  # the room between the trunk and the deepest leaf
 LEVEL_STYLES: tuple[dict[str, Any], ...] = (
     {"color": "#BBBBBB", "linewidth": 0.5},  # off the trunks
     {"color": "#000000", "linewidth": 2.4},
@@ -32,50 +35,62 @@ def _lay_out(graph: nx.Graph, trunk: list[int]) -> dict[int, tuple[int, int]]:
     """Each region's depth and row. The main trunk runs down the left, and each row ends in one leaf."""
     branches = nx.restricted_view(graph, [], list(nx.utils.pairwise(trunk)))
     places: dict[int, tuple[int, int]] = {}
-    row, stack = 0, [(region, 0) for region in reversed(trunk)]
+    stack = [(region, 0) for region in reversed(trunk)]
+    row = 0
     while stack:
         region, depth = stack.pop()
         places[region] = depth, row
         children = [(edge["level"] or np.inf, child) for child, edge in branches[region].items() if child not in places]
         stack += [(child, depth + 1) for _, child in sorted(children, reverse=True)]
-        row += not children
+        if not children:
+            row += 1
     return places
 
 
-def tree(networks: Networks, table: pd.DataFrame, scores: np.ndarray, title: str, noise: bool) -> Figure:
-    edges, levels, names = networks.rows(table), _levels(table), networks.atlas.names
-    graph, main = nx.Graph(), nx.Graph(edges[levels == 1].tolist())
-    graph.add_weighted_edges_from(np.column_stack([edges, levels]).tolist(), "level")
-    start = max((region for region, degree in main.degree if degree == 1), key=lambda region: scores[region])
-    places = _lay_out(graph, list(nx.dfs_preorder_nodes(main, start)))
-    deepest, rows = np.max(list(places.values()), axis=0) + np.array([0, 1])
+def _main_trunk(edges: np.ndarray, scores: np.ndarray) -> list[int]:
+    """The path of these edges, from the end that scores higher."""
+    path = nx.Graph(edges.tolist())
+    ends = [region for region, degree in path.degree if degree == 1]
+    return list(nx.dfs_preorder_nodes(path, max(ends, key=lambda region: scores[region])))
 
-    lines = {f"level {level}" if level else "off the trunks": _style(level) for level in dict.fromkeys(sorted(levels))}
-    bottom, height = legend_height([*networks.key, *lines]), ROW_INCHES * max(rows, 12)
+
+def tree(networks: Networks, table: pd.DataFrame, scores: np.ndarray, title: str, noise: bool) -> Figure:
+    edges, levels = networks.rows(table), _levels(table)
+    graph = nx.Graph()
+    graph.add_weighted_edges_from(np.column_stack([edges, levels]).tolist(), "level")
+    places = _lay_out(graph, _main_trunk(edges[levels == 1], scores))
+    x, y = np.transpose(list(places.values()))
+    rows = y.max() + 1
+
+    lines = {f"level {level}" if level else "off the trunks": _style(level) for level in np.unique(levels)}
+    bottom = legend_height([*networks.legend, *lines])
+    height = ROW_INCHES * max(rows, 12)
     figure = canvas(bottom + height + 0.45, title, noise)
-    step = min(0.6, 3.2 / max(deepest, 1))  # inches from one depth to the next
-    axes, pad = place(figure, 2.1, bottom + 0.05, 3.2, height, bare=True), 0.07 / step
-    axes.set(xlim=(0, 3.2 / step), ylim=(rows - 0.5, -0.5))
+    axes = place(figure, 2.1, bottom + 0.05, BRANCH_INCHES, height, bare=True)
+    inches_per_depth = min(0.6, BRANCH_INCHES / max(x.max(), 1))
+    axes.set(xlim=(0, BRANCH_INCHES / inches_per_depth), ylim=(rows - 0.5, -0.5))
     for level in np.unique(levels):
         ends = (sorted([places[one], places[other]]) for one, other in edges[levels == level])
         elbows = [[parent, (parent[0], child[1]), child] for parent, child in ends]
         axes.add_collection(LineCollection(elbows, clip_on=False, zorder=-level if level else -99, **_style(level)))
     regions = list(places)
     sizes = 14 + 36 * pd.Series(scores[regions]).rank(pct=True).to_numpy() ** 2
-    x, y = np.transpose(list(places.values()))
-    axes.scatter(x, y, sizes, networks.of_regions[regions], edgecolors="white", linewidths=0.4, clip_on=False)
+    axes.scatter(x, y, sizes, networks.region_colours[regions], edgecolors="white", linewidths=0.4, clip_on=False)
+    names = networks.atlas.names
+    pad = 0.07 / inches_per_depth
     for region, (depth, row) in places.items():
         if depth == 0:
             axes.text(-pad, row, short(names[region], 36), ha="right", va="center_baseline", size=6.5)
         elif graph.degree[region] == 1:
-            axes.text(depth + pad, row, short(names[region], 34), va="center_baseline", size=6, color="#555555")
-    legend(figure, networks.key, lines)
+            axes.text(depth + pad, row, short(names[region], 34), va="center_baseline", size=6, color=FAINT_INK)
+    legend(figure, networks.legend, lines)
     return figure
 
 
 def trunks_on_glass(networks: Networks, table: pd.DataFrame, title: str, noise: bool) -> Figure:
     edges, levels = networks.rows(table), _levels(table)
-    shown, bottom = np.unique(levels[levels > 0]), legend_height(networks.key)
+    shown = np.unique(levels[levels > 0])
+    bottom = legend_height(networks.legend)
     figure = canvas(bottom + 4.0, title, noise)
     axes = place(figure, 0, bottom, WIDTH, 3.6, bare=True)
     axes.set(xlim=(-115, 230 * len(shown) - 115), ylim=(-282, 105), aspect="equal")
@@ -85,6 +100,6 @@ def trunks_on_glass(networks: Networks, table: pd.DataFrame, title: str, noise: 
         for view, y, sides, reach in (("side", 0, "PA", 100), ("top", -187, "LR", 82)):
             glass(axes, view, (x, y), networks, edges[levels == level], **_style(level) | {"linewidth": 1.0})
             for side, offset in zip(sides, (-reach, reach), strict=True):
-                axes.text(x + offset, y, side, ha="center", size=6, color="#555555")
-    legend(figure, networks.key)
+                axes.text(x + offset, y, side, ha="center", size=6, color=FAINT_INK)
+    legend(figure, networks.legend)
     return figure

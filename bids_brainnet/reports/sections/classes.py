@@ -2,12 +2,14 @@
 
 from functools import partial
 
+from matplotlib.figure import Figure
+
 from ...bids import names
 from ..figures import masks, neurotree
-from ..figures.style import short
+from ..figures.labels import short
 from ..page import Page
 from .explanations import Explained, add_importance, add_tree
-from .tables import Results
+from .results import Results
 
 
 def _explained(results: Results, level: str) -> Explained:
@@ -23,19 +25,25 @@ def _explained(results: Results, level: str) -> Explained:
 def add_masks(page: Page, results: Results) -> None:
     target, levels = results.manifest.target, list(results.colours)
     page.section("Importance")
-    page.text(
+    about = (
         "A class's importance is the mean evidence for it in its held-out members, less that in the people with whom "
-        "it is compared." + " With two classes both have the same mask, so it is shown once." * (len(levels) == 2)
+        "it is compared."
     )
-    for level in levels[-1:] if len(levels) == 2 else levels:
-        others = ", ".join(target.classes[other] for other in target.references(target.classes.index(level)))
-        page.heading(contrast := f"{level} against {others}")
+    if len(levels) == 2:
+        about += " With two classes both have the same mask, so it is shown once."
+        levels = levels[-1:]
+    page.text(about)
+    for level in levels:
+        others = [target.classes[other] for other in target.references(target.classes.index(level))]
+        contrast = f"{level} against {', '.join(others)}"
+        page.heading(contrast)
         add_importance(page, _explained(results, level), dict.fromkeys(results.manifest.recipe.brain_models, contrast))
-    if len(checks := results.tables["explanation_checks"]):
+    checks = results.tables["explanation_checks"]
+    if len(checks):
         page.heading("Can the masks be trusted?")
         page.figure(
             masks.checks(checks, "r" if target.continuous else "AUC", results.manifest.training.at_chance),
-            results.figure("mask_checks"),
+            results.figure_path("mask_checks"),
             "Checks on the masks. A sound mask agrees between folds, is unlike that of the same model with random "
             "weights, and loses more score when its top connections are deleted than when as many random ones are "
             "(95% intervals). Correlations are means over classes.",
@@ -43,41 +51,54 @@ def add_masks(page: Page, results: Results) -> None:
 
 
 def add_trees(page: Page, results: Results) -> None:
-    tables, colours, networks = results.tables, results.colours, results.networks
-    if tables["path_weights"].empty:
+    if results.tables["path_weights"].empty:
         return
     page.section("Brain trees")
-    for level in colours:
+    for level in results.colours:
         add_tree(page, _explained(results, level))
+    page.section("NeuroTree's analyses")
+    _add_analyses(page, results)
 
-    figures = {}
+
+def _add_analyses(page: Page, results: Results) -> None:
+    tables, colours, networks = results.tables, results.colours, results.networks
+
+    def add(name: str, figure: Figure, caption: str, learned: bool = True) -> None:
+        if learned and "neurotree" in results.manifest.training.at_chance:
+            neurotree.mark_as_noise(figure)
+        page.figure(figure, results.figure_path(name), caption)
+
     if networks.known:
-        figures["trunk_levels"] = (
+        add(
+            "trunk_levels",
             neurotree.trunk_levels(tables["trunk_levels"], networks, list(colours)),
             "How many ends of trunk connections each network has, by level (NeuroTree's Figure 4).",
         )
-    figures["path_weights"] = (
+    add(
+        "path_weights",
         neurotree.path_weights(tables["path_weights"], colours),
         "The weight of each class's main trunk against α, which weighs region scores against connections "
         "(NeuroTree's Figure 7). At the balanced α both contribute equally.",
     )
-    figures["spectral_decay"] = (
+    add(
+        "spectral_decay",
         neurotree.spectral_decay(tables["spectral_decay"], colours),
         "The norm of the k-hop operator against k, for three values of λ (NeuroTree's Figure 3). Where it falls, "
         "distant hops count for less.",
     )
-    if len(tables["connectivity_by_age"]):
-        figures["connectivity_by_age"] = (
-            neurotree.connectivity_by_age(tables["connectivity_by_age"], colours),
-            "Mean connectivity by age band, with standard errors: Pearson's r, and as rebuilt from NeuroTree's "
-            "embeddings, on a scale of its own.",
-        )
-        for kind, title in neurotree.KINDS.items() if networks.known else ():
-            figures[f"networks_by_age_{kind}"] = (
+    if tables["connectivity_by_age"].empty:
+        return
+    add(
+        "connectivity_by_age",
+        neurotree.connectivity_by_age(tables["connectivity_by_age"], colours),
+        "Mean connectivity by age band, with standard errors: Pearson's r, and as rebuilt from NeuroTree's "
+        "embeddings, on a scale of its own.",
+    )
+    if networks.known:
+        for kind, title in neurotree.KINDS.items():
+            add(
+                f"networks_by_age_{kind}",
                 neurotree.networks_by_age(tables["networks_by_age"], kind, networks, list(colours)),
                 f"{title}: connectivity between networks, by class and age band (NeuroTree's Figure 10).",
+                learned=kind == "rebuilt",
             )
-    page.section("NeuroTree's analyses")
-    for name, (figure, caption) in figures.items():
-        noise = "neurotree" in results.manifest.training.at_chance and not name.endswith("observed")
-        page.figure(neurotree.flagged(figure, noise), results.figure(name), caption)

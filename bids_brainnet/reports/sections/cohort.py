@@ -5,37 +5,42 @@ import pandas as pd
 from ...bids.files import MISSING
 from ..figures import cohort as figures
 from ..page import Page
-from .tables import Results, titled
+from .results import Results
+from .tables import titled
 
 
 def add_cohort(page: Page, results: Results) -> None:
-    cohort, colours, target = results.tables["cohort"], results.colours, results.manifest.target
+    cohort, colours = results.tables["cohort"], results.colours
+    target, training = results.manifest.target, results.manifest.training
     page.section("Cohort")
     if target.continuous:
-        page.text(
-            f"The classes low and high split {target.name} at its median, {results.manifest.training.median:.4g}."
-        )
+        page.text(f"The classes low and high split {target.name} at its median, {training.median:.4g}.")
     page.table(_describe(cohort, list(colours)), "The scans that were analysed; mean ± standard deviation")
     if cohort["site"].nunique() > 1:
         page.figure(
             figures.composition(cohort, colours),
-            results.figure("sites"),
+            results.figure_path("sites"),
             "Scans by site and class. Where their mixes of classes differ, a model can score by telling sites apart.",
         )
-    if measures := [measure for measure in figures.MEASURES if cohort[measure].nunique() > 1]:
+    measures = [measure for measure in figures.MEASURES if cohort[measure].nunique() > 1]
+    if measures:
         page.figure(
             figures.traits(cohort, measures, colours),
-            results.figure("cohort"),
+            results.figure_path("cohort"),
             "Possible confounds, by class. A dot is a scan; the black cross marks the median and the quartiles.",
         )
     _add_exclusions(page, results.tables["exclusions"])
+    _add_motion(page, results)
+
+
+def _add_motion(page: Page, results: Results) -> None:
     page.heading("Motion against connectivity")
     if results.tables["motion"].empty:
         page.text("Head motion is unknown for these scans, or does not vary, so its effect cannot be checked.")
         return
     page.figure(
         figures.motion(results.tables["motion"]),
-        results.figure("motion"),
+        results.figure_path("motion"),
         "Each connection's correlation with mean framewise displacement (FD) across scans (QC-FC). With little motion "
         "left in the series, it centres on zero and does not depend on distance; the line is the running median.",
     )

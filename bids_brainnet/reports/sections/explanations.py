@@ -4,8 +4,11 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from ...explain.summaries import LEADS
 from ..figures import anatomy, masks, trees
+from ..figures.labels import mask_label
 from ..figures.style import Networks
 from ..page import Page
 from .tables import read_if_present, titled
@@ -23,13 +26,20 @@ class Explained:
     networks: Networks
     at_chance: Collection[str] = ()
 
+    @property
+    def has_tree(self) -> bool:
+        return self.table_path("tree.tsv").is_file()
+
+    def table(self, name: str) -> pd.DataFrame:
+        return read_if_present(self.table_path(f"{name}.tsv"))
+
 
 def add_tree(page: Page, one: Explained, strengths: str = "NeuroTree's learned strengths") -> None:
-    table = read_if_present(one.table_path("tree.tsv"))
+    table = one.table("tree")
     if table.empty:
         return
     networks, noise = one.networks, "neurotree" in one.at_chance
-    scores = read_if_present(one.table_path("nodes.tsv")).set_index("Node")["score"].reindex(networks.atlas.names)
+    scores = one.table("nodes").set_index("Node")["score"].reindex(networks.atlas.names)
     page.figure(
         trees.tree(networks, table, scores.to_numpy(), f"Brain tree: {one.subject}", noise),
         one.figure_path("tree"),
@@ -42,28 +52,29 @@ def add_tree(page: Page, one: Explained, strengths: str = "NeuroTree's learned s
             one.figure_path("trunks"),
             "The same trunks on a glass brain, from the side and from above (NeuroTree's Figure 4).",
         )
-    trunks = (
-        table.dropna(subset="level").astype({"level": int}).sort_values(["level", "weight"], ascending=[True, False])
-    )
+    trunks = table.dropna(subset="level").astype({"level": int})
+    trunks = trunks.sort_values(["level", "weight"], ascending=[True, False])
     columns = {"level": "Level", "source": "Region", "target": "Joined to", "weight": "Strength"}
     page.table(titled(trunks, columns | {"recurrence": "Share of folds"}), "The connections of the trunks", folded=True)
 
 
 def add_importance(page: Page, one: Explained, meaning: Mapping[str, str]) -> None:
     """Led by a model that beat chance, where one did. `meaning` says what each model's importance is evidence for."""
-    edges = read_if_present(one.table_path("edges.tsv"))
+    edges = one.table("edges")
     if edges.empty:
         return
-    edges = edges[edges["value"] > 0]
-    by_mask = dict(list(edges.groupby("mask")))
+    by_mask = dict(list(edges[edges["value"] > 0].groupby("mask")))
     models = [mask.removeprefix("importance_") for mask in by_mask if mask != "attention"]
-    models.sort(key=lambda name: (name in one.at_chance, [*LEADS, name].index(name)))
     if not models:
         page.text("No connection has positive importance.")
         return
+    models.sort(key=lambda name: (name in one.at_chance, LEADS.index(name) if name in LEADS else len(LEADS)))
+    ordered = [f"importance_{name}" for name in models]
+    if "attention" in by_mask:
+        ordered.append("attention")
+    labels = {mask: mask_label(mask, one.at_chance) for mask in ordered}
     lead, networks = models[0], one.networks
-    ordered = [f"importance_{name}" for name in models] + ["attention"] * ("attention" in by_mask)
-    labels, top = {mask: masks.mask_label(mask, one.at_chance) for mask in ordered}, by_mask[ordered[0]]
+    top = by_mask[f"importance_{lead}"]
     page.figure(
         masks.circle(networks, top, f"Importance in {lead}: {one.subject}", lead in one.at_chance),
         one.figure_path("importance"),
@@ -80,11 +91,15 @@ def add_importance(page: Page, one: Explained, meaning: Mapping[str, str]) -> No
             "its name.",
         )
     if networks.known:
-        pairs = read_if_present(one.table_path("networks.tsv"))
-        page.figure(
-            masks.by_network(networks, pairs[pairs["scheme"] == "yeo7"], labels, f"By network: {one.subject}"),
-            one.figure_path("networks"),
-            "Each mask by pair of networks. Red is evidence for, and blue against; a small network's cells are noisier."
-            + " Attention mirrors the connection strengths that xGW-GAT is given, whatever it has learned."
-            * ("attention" in labels),
-        )
+        _add_by_network(page, one, labels)
+
+
+def _add_by_network(page: Page, one: Explained, labels: dict[str, str]) -> None:
+    caption = (
+        "Each mask by pair of networks. Red is evidence for, and blue against; a small network's cells are noisier."
+    )
+    if "attention" in labels:
+        caption += " Attention mirrors the connection strengths that xGW-GAT is given, whatever it has learned."
+    pairs = one.table("networks")
+    figure = masks.by_network(one.networks, pairs[pairs["scheme"] == "yeo7"], labels, f"By network: {one.subject}")
+    page.figure(figure, one.figure_path("networks"), caption)

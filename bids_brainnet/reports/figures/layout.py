@@ -1,0 +1,95 @@
+"""Where axes, legends and labels go. Lengths are in inches."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from .labels import short
+from .style import ALERT
+
+WIDTH = 7.2  # two columns of a journal
+
+
+def canvas(height: float, title: str = "", noise: bool = False) -> Figure:
+    """A figure laid out by `place`, which is several times as fast as matplotlib's own layout."""
+    figure = Figure((WIDTH, height))
+    figure.text(0.005, 1 - 0.05 / height, title, va="top", size=9, weight="bold")
+    if noise:
+        warning = "This model did not beat chance: read the figure as noise."
+        figure.text(0.005, 1 - 0.22 / height, warning, va="top", color=ALERT)
+    return figure
+
+
+def place(figure: Figure, left: float, bottom: float, width: float, height: float, bare: bool = False) -> Axes:
+    tall = figure.get_figheight()
+    axes = figure.add_axes((left / WIDTH, bottom / tall, width / WIDTH, height / tall))
+    if bare:
+        axes.set_axis_off()
+    return axes
+
+
+def panels(height: float, count: int, columns: int = 0, **options: Any) -> tuple[Figure, list[Axes]]:
+    """`count` axes in rows of this height, laid out by matplotlib."""
+    columns = min(columns or count, count)
+    rows = math.ceil(count / columns)
+    figure = Figure((WIDTH, height * rows), layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, **options).ravel())
+    for axes in grid[count:]:
+        axes.remove()
+    return figure, grid[:count]
+
+
+def legend(figure: Figure, colours: Mapping[str, str], lines: Mapping[str, dict[str, Any]] | None = None) -> None:
+    """Below the figure: a dot for each colour, then lines of the given styles."""
+    lines = lines or {}
+    labels = [*map(short, colours), *lines]
+    if not labels:
+        return
+    handles = [Line2D([], [], color=colour, marker="o", linestyle="", markersize=5) for colour in colours.values()]
+    handles += [Line2D([], [], **style) for style in lines.values()]
+    automatic = figure.get_layout_engine() is not None
+    if automatic:  # the panels keep their height, however many rows the legend has
+        figure.set_figheight(figure.get_figheight() + legend_height(labels) - 0.25)
+    figure.legend(
+        handles,
+        labels,
+        loc="outside lower center" if automatic else "lower center",
+        ncols=_legend_columns(labels),
+        handletextpad=0.4,
+        columnspacing=1,
+        borderaxespad=0.1,
+    )
+
+
+def _legend_columns(labels: Collection[str]) -> int:
+    longest = max((len(short(label, 40)) for label in labels), default=0)
+    return max(1, int(WIDTH / (0.35 + 0.06 * longest)))
+
+
+def legend_height(labels: Collection[str]) -> float:
+    return 0.1 + 0.15 * math.ceil(len(labels) / _legend_columns(labels))
+
+
+def name_rows(axes: Axes, labels: Sequence[str]) -> None:
+    """The first at the top."""
+    axes.set_yticks(range(len(labels)), labels)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+
+
+def spread_out(positions: np.ndarray, gap: float, end: float) -> np.ndarray:
+    """Places for labels near these ascending positions, at least `gap` apart and between zero and `end`."""
+    steps = gap * np.arange(len(positions))
+    slack = positions - steps
+    pushed = (np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]) / 2
+    return np.asarray(pushed.clip(gap / 2, end - gap / 2 - steps[-1]) + steps)
+
+
+def dodge(index: int, count: int, span: float = 0.6) -> float:
+    """The offset of one of several marks that share a row."""
+    return span * (index - (count - 1) / 2) / count

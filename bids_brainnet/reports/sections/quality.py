@@ -1,0 +1,111 @@
+"""A participant's runs: an overview, and the quality of each."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ...bids import names
+from ...bids.files import read_matrix
+from ...bids.series import denoising_of
+from ...connectome.atlas import Atlas
+from ...connectome.denoising import Denoising
+from ..figures.quality import connectome
+from ..page import Page
+from ..runs import figure_path, is_drawn
+from .tables import read_if_present
+
+MEASURES = {"pearson": "Pearson's r", "partial": "Partial correlation"}
+
+
+@dataclass(frozen=True, eq=False)
+class SavedRun:
+    """One run's series under one atlas."""
+
+    sidecar_path: Path
+    sidecar: dict[str, Any]
+    atlas: Atlas
+
+    @property
+    def entities(self) -> names.Entities:
+        return names.without(names.parse(self.sidecar_path.name), "stat")
+
+    @property
+    def scan(self) -> names.Entities:
+        """Shared by the runs that are pooled for a prediction."""
+        return {key: value for key, value in self.entities.items() if key in ("sub", "ses", "task", "atlas")}
+
+    @property
+    def denoising(self) -> Denoising | None:
+        """None for imported series."""
+        return denoising_of(self.sidecar) if "ConfoundRegressors" in self.sidecar else None
+
+
+def title_of(entities: names.Entities) -> str:
+    shown = names.without(entities, "sub", "space", "res", "atlas", "stat")
+    return ", ".join([*(f"{key}-{value}" for key, value in shown.items()), entities["atlas"]])
+
+
+def add_overview(page: Page, folder: Path, runs: list[SavedRun]) -> None:
+    page.section("Runs")
+    page.table(pd.DataFrame(map(_overview_row, runs)).dropna(axis=1, how="all"), "The runs that have series")
+    for path in sorted(folder.rglob("sub-*_exclusions.tsv")):
+        for reason in read_if_present(path)["reason"]:
+            page.warning(f"{title_of(names.parse(path.name))} is not used: {reason}")
+
+
+def _overview_row(run: SavedRun) -> dict[str, Any]:
+    # A dropped volume is a row of n/a, which can be seen without parsing a long series.
+    volumes = run.sidecar_path.with_suffix(".tsv").read_bytes().splitlines()[1:]
+    kept = sum(bool(line.strip(b"n/a\t")) for line in volumes)
+    return {
+        "Run": title_of(run.entities),
+        "TR (s)": run.sidecar.get("RepetitionTime"),
+        "Volumes kept": f"{kept} of {len(volumes)}",
+        "Mean FD (mm)": run.sidecar.get("MeanFramewiseDisplacement"),
+        "Denoising": run.sidecar.get("DenoisingStrategy", "imported"),
+        "Degrees of freedom": str(run.sidecar.get("DegreesOfFreedom", "")) or None,
+    }
+
+
+def add_quality(page: Page, output_dir: Path, run: SavedRun) -> None:
+    prefix = names.figure_prefix(output_dir, run.entities)
+    page.section(f"Quality: {title_of(run.entities)}")
+    if is_drawn(prefix):
+        page.picture(
+            figure_path(prefix, "carpet"),
+            "Motion and region series. Framewise displacement (FD), where it is known, is above the carpets. Stripes "
+            "that cross all regions and coincide with motion are artefacts.",
+        )
+        page.picture(
+            figure_path(prefix, "alignment"),
+            "The atlas over the run's first volume. Its outlines should lie on the brain.",
+        )
+    else:
+        page.text("These series were imported without their image, so motion, carpets and alignment are not shown.")
+    _add_connectomes(page, output_dir, run)
+    page.points(run.sidecar.get("Assumptions", []), folded_under="What was assumed about this run")
+
+
+def _add_connectomes(page: Page, output_dir: Path, run: SavedRun) -> None:
+    prefix = names.figure_prefix(output_dir, run.entities)
+    file = partial(names.func_file, output_dir, run.entities)
+    coverage = read_if_present(file("bold.tsv", stat="coverage")).set_index("Node")["coverage"]
+    floor = run.sidecar.get("Denoising", {}).get("min_coverage")
+    about = "The diagonal and missing regions are grey."
+    if coverage.notna().any():
+        about += " Coverage is the share of a region's voxels that are usable."
+        if floor:
+            about += " A region that falls short of the dashed line is missing."
+    missing: list[str] = []
+    for measure, label in MEASURES.items():
+        path = file("relmat.tsv", stat=f"{measure}correlation")
+        if path.is_file():
+            matrix = read_matrix(path)
+            missing = list(coverage.index[np.isnan(matrix).all(axis=1)])
+            figure = connectome(run.atlas, matrix, label, coverage.to_numpy(float), floor)
+            page.figure(figure, figure_path(prefix, measure), f"{label} between regions. {about}")
+    page.points(missing, folded_under=f"{len(missing)} of {len(coverage)} regions are missing")
