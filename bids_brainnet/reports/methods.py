@@ -52,7 +52,10 @@ def write_citation(
     ordered = [analyses[name] for name in sorted(analyses)]
     by_atlas = {manifest.atlas.name: (manifest.atlas, manifest.denoising) for manifest, _ in ordered}
     by_atlas |= {atlas.name: (atlas, denoising) for atlas, denoising in series}
-    methods = describe(list(by_atlas.values()), ordered)
+    with_neurotree = {manifest.atlas.name for manifest in manifests if "neurotree" in manifest.recipe.networks}
+    # Only `group` gives settings, and it grows no trees of single scans.
+    plain_trees = settings is None and any(atlas.name not in with_neurotree for atlas, _ in series)
+    methods = describe(list(by_atlas.values()), ordered, plain_trees)
     text = "\n\n".join(map(_as_markdown, methods.paragraphs))
     references = "".join(f"- {_as_markdown(reference)}\n" for reference in methods.references)
     write_text(output_dir / "logs" / "CITATION.md", f"# Methods\n\n{text}\n\n## References\n\n{references}")
@@ -65,7 +68,9 @@ def study_settings(manifest: Manifest) -> Settings | None:
     return None
 
 
-def describe(series: Sequence[Series], analyses: Sequence[tuple[Manifest, Settings | None]]) -> Methods:
+def describe(
+    series: Sequence[Series], analyses: Sequence[tuple[Manifest, Settings | None]], plain_trees: bool = False
+) -> Methods:
     by_denoising: dict[Denoising | None, list[Atlas]] = {}
     known = dict(REFERENCES)
     for atlas, denoising in sorted(series, key=lambda one: one[0].name):
@@ -76,7 +81,7 @@ def describe(series: Sequence[Series], analyses: Sequence[tuple[Manifest, Settin
         texts.append(paragraphs.models(manifest, settings or {}))
         texts.append(paragraphs.validation(manifest, settings or {}))
         texts.append(paragraphs.explanations(manifest))
-    if {atlas.name for atlas, _ in series} - {manifest.atlas.name for manifest, _ in analyses}:
+    if plain_trees:
         texts.append(paragraphs.PLAIN_TREE)
     cited = [entry for key, entry in known.items() if any(key in text for text in texts)]
     return Methods(texts, sorted(cited))

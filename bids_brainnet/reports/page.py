@@ -31,7 +31,7 @@ def _template() -> jinja2.Template:
 def _cell(value: Any) -> str:
     if pd.isna(value):
         return MISSING
-    return f"{value:.2f}" if isinstance(value, float) else str(value)
+    return f"{value:z.2f}" if isinstance(value, float) else str(value)
 
 
 @dataclass(eq=False)

@@ -20,7 +20,7 @@ EXPANSIONS = {
     "full": " with derivatives, squares and squared derivatives",
 }
 PLAIN_TREE = (
-    "Without a model, a brain tree (Ding et al. 2025) is the maximum spanning tree of the absolute Pearson "
+    "Without NeuroTree, a brain tree (Ding et al. 2025) is the maximum spanning tree of the absolute Pearson "
     "correlations, in which a region scores its mean strength."
 )
 

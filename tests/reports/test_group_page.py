@@ -1,9 +1,11 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
+import pandas as pd
 import pytest
 from studies import read, write_participants, write_study
 
@@ -34,11 +36,38 @@ def test_markup_stays_text(marked_up, read_page):
     assert r"\<b\>a/b\</b\> \$x\$" in (marked_up.output / "logs" / "CITATION.md").read_text()
 
 
-def test_a_model_at_chance_says_so_on_its_figures_and_does_not_lead(marked_up, tmp_path, read_page):
-    folder = shutil.copytree(marked_up.group.parent, tmp_path / "group" / "copy")
-    manifest, settings = read_manifest(folder), json.loads((folder / "analysis.json").read_text())["Settings"]
-    manifest = replace(manifest, training=replace(manifest.training, at_chance=("neurotree", "xgwgat")))
-    write_group_page(folder, manifest, settings, 2)
+@pytest.fixture
+def folder(marked_up, tmp_path):
+    return shutil.copytree(marked_up.group.parent, tmp_path / "group" / "copy")
+
+
+def redraw(folder, **training):
+    manifest = read_manifest(folder)
+    manifest = replace(manifest, training=replace(manifest.training, **training))
+    write_group_page(folder, manifest, json.loads((folder / "analysis.json").read_text())["Settings"], 2)
+
+
+def test_it_stays_small_for_thousands_of_scans(marked_up, folder, read_page):
+    for name in ("cohort", "predictions", "brainage"):
+        table = read(folder / f"{name}.tsv")
+        copies = [table.assign(participant_id=table["participant_id"] + f"x{copy}") for copy in range(125)]
+        pd.concat(copies).to_csv(folder / f"{name}.tsv", sep="\t", index=False, na_rep="n/a")
+    left_out = pd.DataFrame({"participant_id": [f"sub-{index}" for index in range(5000)], "reason": "too short"})
+    left_out = left_out.reindex(columns=read(folder / "exclusions.tsv").columns)
+    left_out.to_csv(folder / "exclusions.tsv", sep="\t", index=False, na_rep="n/a")
+    redraw(folder)
+    page = read_page(folder / "report.html")
+    assert "exclusions.tsv has all 5,000" in page.text
+    assert page.source.count("<tr>") < 400
+    for path in folder.glob("figures/*.svg"):
+        assert (
+            path.read_text().count("<")
+            < marked_up.group.with_name("figures").joinpath(path.name).read_text().count("<") + 200
+        )
+
+
+def test_a_model_at_chance_says_so_on_its_figures_and_does_not_lead(folder, read_page):
+    redraw(folder, at_chance=("neurotree", "xgwgat"))
     figures = {name: " ".join(texts) for name, texts in read_page(folder / "report.html").figures.items()}
     for name in ("class-control_tree", "class-control_trunks", "path_weights", "trunk_levels"):
         assert "did not beat chance" in figures[name]
@@ -83,3 +112,24 @@ def test_any_target_without_covariates_or_networks(run, tmp_path, read_page, col
     assert {"prediction", "importance"} <= set(person.figures)
     assert "was not in training" in person.text
     assert ("age is unknown" in person.text) == (column == "age")
+
+
+def test_a_class_without_scans_is_not_named_as_a_comparison(run, tmp_path, read_page):
+    study, output = tmp_path / "study", tmp_path / "output"
+    write_participants(study, write_study(study).assign(diagnosis=np.resize(list("ABC"), 40)))
+    run(study, output, "group", "--models", "linear", "--folds", 2, "--no-report")
+    (folder,) = output.glob("group/*")
+    redraw(folder, class_sizes={"A": 14, "B": 13})
+    assert "<h3>B against A</h3>" in read_page(folder / "report.html").source
+    redraw(folder, class_sizes={"A": 14})
+    assert "A has no mask, since there are no scans of B or C" in read_page(folder / "report.html").text
+
+
+def test_a_target_in_small_units_is_not_rounded_to_zero(run, tmp_path, read_page):
+    study, output = tmp_path / "study", tmp_path / "output"
+    write_participants(study, write_study(study).assign(score=np.linspace(0.001, 0.002, 40)))
+    run(study, output, "group", "--target", "score", "--models", "linear", "--folds", 2)
+    run(study, output, "participant", "--participant-label", "01")
+    group = read_page(next(output.glob("group/*/report.html"))).source
+    assert re.search(r"Mean absolute error</td><td>0\.000[1-9]", group)
+    assert "<td>0.00</td>" not in read_page(output / "sub-01.html").source

@@ -5,7 +5,7 @@ import sys
 
 import nibabel as nib
 import numpy as np
-from studies import make_series, write_series
+from studies import make_series, write_series, write_study
 
 from bids_brainnet.bids.atlases import load_atlas
 from bids_brainnet.connectome.atlas import Grid
@@ -36,6 +36,51 @@ def test_with_a_model_it_shows_predictions_and_explanations(marked_up, read_page
     assert "unknown denoising" in page.text
     assert "imported without their image" in page.text
     assert page.source.index("<option>importance") < page.source.index("<option>attention")
+
+
+def test_a_model_without_neurotree_is_shown_beside_the_plain_tree(run, tmp_path, read_page):
+    study, output = tmp_path / "study", tmp_path / "output"
+    write_study(study)
+    run(study, output, "participant", "--participant-label", "01", "--no-report")
+    run(study, output, "group", "--models", "linear", "--folds", 2, "--no-report")
+    assert "Pearson" not in (output / "logs" / "CITATION.md").read_text()
+    run(study, output, "participant", "--participant-label", "01")
+    page = read_page(output / "sub-01.html")
+    assert {"prediction", "importance", "tree"} <= set(page.figures)
+    assert "The spanning tree of absolute Pearson correlations" in page.text
+    for methods in (page.text, (output / "logs" / "CITATION.md").read_text()):
+        assert "Without NeuroTree, a brain tree" in methods
+
+
+def test_neurotrees_tree_takes_the_place_of_the_plain_one(marked_up, run, tmp_path, read_page):
+    words = [marked_up.study, tmp_path, "participant", "--participant-label", "02"]
+    run(*words, "--no-report")
+    assert list(tmp_path.rglob("*_desc-strength_tree.tsv"))
+    run(*words, "--model-dir", marked_up.group.with_name("model"))
+    text = read_page(tmp_path / "sub-02.html").text
+    assert "The spanning tree of NeuroTree's" in text
+    assert "absolute Pearson" not in text
+
+
+def test_a_run_from_an_earlier_command_is_described_as_it_was_made(imaged, run, tmp_path, read_page):
+    study = shutil.copytree(imaged.arguments[0], tmp_path / "study")
+    for path in list(study.rglob("sub-01_task-rest_*")):
+        shutil.copy(path, path.with_name(path.name.replace("task-rest", "task-other")))
+    output = tmp_path / "output"
+    run(study, output, "participant", "--task", "other", "--denoise", "none", "--no-report")
+    run(study, output, "participant", "--task", "rest")
+    text = read_page(output / "sub-01.html").text
+    assert "extracted without figures" in text
+    assert "imported" not in text
+    assert "Denoising (none)" in text
+    assert "Denoising (simple)" in text
+
+
+def test_the_repetition_time_is_not_rounded(run, tmp_path, read_page):
+    series = make_series(np.random.default_rng(0), volumes=400)
+    write_series(tmp_path / "study", "sub-01_task-rest", series, sidecar='{"RepetitionTime": 0.735}')
+    run(tmp_path / "study", tmp_path / "output", "participant")
+    assert " 0.735 " in read_page(tmp_path / "output" / "sub-01.html").text
 
 
 def test_sessions_of_an_atlas_without_coordinates_or_networks(run, tmp_path, read_page):

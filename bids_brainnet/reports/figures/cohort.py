@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from .labels import short
 from .layout import legend, name_rows, panels
-from .style import ALERT, GREY, INK, ZERO
+from .style import ALERT, GREY, INK, MOST_VECTOR_DOTS, ZERO
 
 MEASURES = {"age": "Age (years)", "mean_fd": "Mean FD (mm)", "volumes": "Volumes kept"}
 QC_FC = "Correlation with mean FD (r)"
@@ -29,7 +29,7 @@ def strips(axes: Axes, values: pd.Series, groups: pd.Series, colours: Mapping[st
             markersize=2 if len(own) > 100 else 3.5,
             alpha=0.5,
             markeredgewidth=0,
-            rasterized=len(own) > 300,
+            rasterized=len(values) > MOST_VECTOR_DOTS,
         )
         axes.plot(own.quantile([0.25, 0.75]), [row, row], color=INK)
         axes.plot(own.median(), row, "|", color=INK, markersize=10, markeredgewidth=1.5)

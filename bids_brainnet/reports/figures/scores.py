@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from ...connectome.target import Target
 from .labels import model_label, short
 from .layout import dodge, legend, name_rows, panels
-from .style import GREY, GUIDE, INK, PALETTE, class_colours, model_colours
+from .style import GREY, GUIDE, INK, MOST_VECTOR_DOTS, PALETTE, class_colours, model_colours
 
 METRICS = {
     "auc": "AUC",
@@ -142,7 +142,7 @@ def _confusion(axes: Axes, table: pd.DataFrame, levels: list[str]) -> None:
 
 
 def against_truth(axes: Axes, observed: pd.Series, predicted: pd.Series, colours: str | pd.Series) -> None:
-    axes.scatter(observed, predicted, 10, colours, alpha=0.6, linewidths=0, rasterized=len(observed) > 300)
+    axes.scatter(observed, predicted, 10, colours, alpha=0.6, linewidths=0, rasterized=len(observed) > MOST_VECTOR_DOTS)
     axes.axline((observed.mean(), observed.mean()), slope=1, **GUIDE)
 
 

@@ -1,4 +1,4 @@
-"""The colours that all figures share."""
+"""The colours and lines that all figures share."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +16,7 @@ INK = "#222222"
 FAINT_INK = "#555555"
 GREY = "#999999"
 ALERT = "#D55E00"
+MOST_VECTOR_DOTS = 300  # more are drawn as pixels, so that a figure does not grow with the cohort
 GUIDE: dict[str, Any] = {"color": GREY, "linewidth": 0.7, "linestyle": "--", "zorder": 0}
 LIMIT: dict[str, Any] = GUIDE | {"color": ALERT, "zorder": 2}
 ZERO: dict[str, Any] = GUIDE | {"color": INK, "zorder": 2}

@@ -21,10 +21,19 @@ LEVEL_STYLES: tuple[dict[str, Any], ...] = (
     {"color": "#D55E00", "linewidth": 1.6},
     {"color": "#0072B2", "linewidth": 1.1},
 )
+LAST_STYLED_LEVEL = len(LEVEL_STYLES) - 1
 
 
 def _style(level: int) -> dict[str, Any]:
-    return LEVEL_STYLES[min(level, len(LEVEL_STYLES) - 1)]
+    return LEVEL_STYLES[min(level, LAST_STYLED_LEVEL)]
+
+
+def _level_label(level: int, deepest: int) -> str:
+    if level == 0:
+        return "off the trunks"
+    if deepest > LAST_STYLED_LEVEL and level >= LAST_STYLED_LEVEL:
+        return f"levels {LAST_STYLED_LEVEL} to {deepest}"
+    return f"level {level}"
 
 
 def _levels(table: pd.DataFrame) -> np.ndarray:
@@ -62,7 +71,7 @@ def tree(networks: Networks, table: pd.DataFrame, scores: np.ndarray, title: str
     x, y = np.transpose(list(places.values()))
     rows = y.max() + 1
 
-    lines = {f"level {level}" if level else "off the trunks": _style(level) for level in np.unique(levels)}
+    lines = {_level_label(level, levels.max()): _style(level) for level in np.unique(levels)}
     bottom = legend_height([*networks.legend, *lines])
     height = ROW_INCHES * max(rows, 12)
     figure = canvas(bottom + height + 0.45, title, noise)
@@ -94,9 +103,10 @@ def trunks_on_glass(networks: Networks, table: pd.DataFrame, title: str, noise: 
     figure = canvas(bottom + 4.0, title, noise)
     axes = place(figure, 0, bottom, WIDTH, 3.6, bare=True)
     axes.set(xlim=(-115, 230 * len(shown) - 115), ylim=(-282, 105), aspect="equal")
+    title_size = min(8, 40 / len(shown))
     for column, level in enumerate(shown):
         x = 230 * column
-        axes.text(x, 90, f"Level {level}: {(levels == level).sum()} connections", ha="center")
+        axes.text(x, 90, f"Level {level}: {(levels == level).sum()} connections", ha="center", size=title_size)
         for view, y, sides, reach in (("side", 0, "PA", 100), ("top", -187, "LR", 82)):
             glass(axes, view, (x, y), networks, edges[levels == level], **_style(level) | {"linewidth": 1.0})
             for side, offset in zip(sides, (-reach, reach), strict=True):

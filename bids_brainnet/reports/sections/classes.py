@@ -34,7 +34,11 @@ def add_masks(page: Page, results: Results) -> None:
         levels = levels[-1:]
     page.text(about)
     for level in levels:
-        others = [target.classes[other] for other in target.references(target.classes.index(level))]
+        references = [target.classes[other] for other in target.references(target.classes.index(level))]
+        others = [other for other in references if other in results.colours]
+        if not others:
+            page.text(f"{level} has no mask, since there are no scans of {' or '.join(references)} to compare it with.")
+            continue
         contrast = f"{level} against {', '.join(others)}"
         page.heading(contrast)
         add_importance(page, _explained(results, level), dict.fromkeys(results.manifest.recipe.brain_models, contrast))

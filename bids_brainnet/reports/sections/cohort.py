@@ -8,6 +8,8 @@ from ..page import Page
 from .results import Results
 from .tables import titled
 
+LISTED_EXCLUSIONS = 200
+
 
 def add_cohort(page: Page, results: Results) -> None:
     cohort, colours = results.tables["cohort"], results.colours
@@ -66,4 +68,9 @@ def _add_exclusions(page: Page, exclusions: pd.DataFrame) -> None:
     counts = groups["participant_id"].agg(Entries="size", People="nunique").reset_index(names=["Class", "Site"])
     page.table(counts, "Left out, by class and site; n/a where that is not recorded")
     columns = {"participant_id": "Participant", "file": "File", "reason": "Reason"}
-    page.table(titled(exclusions, columns), "Each run or person that was left out, and why", folded=len(exclusions) > 5)
+    caption = "Each run or person that was left out, and why"
+    if len(exclusions) > LISTED_EXCLUSIONS:
+        caption = (
+            f"The first {LISTED_EXCLUSIONS} that were left out, and why; exclusions.tsv has all {len(exclusions):,}"
+        )
+    page.table(titled(exclusions.head(LISTED_EXCLUSIONS), columns), caption, folded=len(exclusions) > 5)

@@ -58,6 +58,7 @@ def _add_models(page: Page, one: Explained, table: pd.DataFrame, manifest: Manif
     listed = table.assign(name=[model_label(name, one.at_chance) for name in table.index])
     if manifest.target.continuous:
         caption += " The classes are the halves below and above the median."
+        listed["predicted"] = listed["predicted"].map("{:.4g}".format)
     page.figure(person.prediction(table, manifest), one.figure_path("prediction"), caption)
     columns = {"name": "Model", "predicted": "Predicted"}
     columns |= {f"probability_{level}": f"P({level})" for level in manifest.target.levels}

@@ -63,12 +63,17 @@ def _overview_row(run: SavedRun) -> dict[str, Any]:
     kept = sum(bool(line.strip(b"n/a\t")) for line in volumes)
     return {
         "Run": title_of(run.entities),
-        "TR (s)": run.sidecar.get("RepetitionTime"),
+        "TR (s)": _exact(run.sidecar.get("RepetitionTime")),
         "Volumes kept": f"{kept} of {len(volumes)}",
         "Mean FD (mm)": run.sidecar.get("MeanFramewiseDisplacement"),
         "Denoising": run.sidecar.get("DenoisingStrategy", "imported"),
-        "Degrees of freedom": str(run.sidecar.get("DegreesOfFreedom", "")) or None,
+        "Degrees of freedom": _exact(run.sidecar.get("DegreesOfFreedom")),
     }
+
+
+def _exact(number: float | None) -> str | None:
+    """As text, since a table rounds its numbers to two decimals."""
+    return None if number is None else f"{number:g}"
 
 
 def add_quality(page: Page, output_dir: Path, run: SavedRun) -> None:
@@ -83,6 +88,11 @@ def add_quality(page: Page, output_dir: Path, run: SavedRun) -> None:
         page.picture(
             figure_path(prefix, "alignment"),
             "The atlas over the run's first volume. Its outlines should lie on the brain.",
+        )
+    elif run.denoising:
+        page.text(
+            "These series were extracted without figures. For motion, carpets and alignment, run participant on this "
+            "run without --no-report."
         )
     else:
         page.text("These series were imported without their image, so motion, carpets and alignment are not shown.")

@@ -1,5 +1,6 @@
 """Reading finished tables, and wording their numbers."""
 
+import math
 from pathlib import Path
 
 import pandas as pd
@@ -22,10 +23,19 @@ def read_if_present(path: Path) -> pd.DataFrame:
 
 
 def with_interval(table: pd.DataFrame, column: str = "value", sign: str = "") -> list[str]:
-    return [
-        MISSING if pd.isna(value) else f"{value:{sign}.2f} ({low:{sign}.2f}\xa0to\xa0{high:{sign}.2f})"
-        for value, low, high in table[[column, "ci_low", "ci_high"]].to_numpy()
-    ]
+    return [_interval(value, low, high, sign) for value, low, high in table[[column, "ci_low", "ci_high"]].to_numpy()]
+
+
+def _interval(value: float, low: float, high: float, sign: str) -> str:
+    """Two decimals, or more where the target's units are so small that those would show nothing."""
+    if pd.isna(value):
+        return MISSING
+    largest = max(abs(number) for number in (value, low, high) if pd.notna(number))
+    decimals = 1 - math.floor(math.log10(largest)) if 0 < largest < 0.1 else 2
+    style = f"{sign}z.{decimals}f"
+    if pd.isna(low) or pd.isna(high):
+        return f"{value:{style}}"
+    return f"{value:{style}} ({low:{style}}\xa0to\xa0{high:{style}})"
 
 
 def titled(table: pd.DataFrame, columns: dict[str, str]) -> pd.DataFrame:
