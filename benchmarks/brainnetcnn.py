@@ -3,7 +3,8 @@
 from torch import Tensor, nn
 
 from bids_brainnet.model_settings import NetworkSettings
-from bids_brainnet.models.network import Module, Network, Separately
+from bids_brainnet.models.module import Module, Separately
+from bids_brainnet.models.network import Network
 
 SLOPE = 0.33
 
@@ -32,9 +33,5 @@ class CrossFilters(nn.Module):
 
 
 class BrainNetCnn(Network):
-    @property
-    def options(self) -> NetworkSettings:
-        return self.settings.comparison
-
     def build(self, members: int, regions: int, volumes: int) -> Module:
         return Separately(CrossFilters(self.options, regions, len(self.target.code)) for _ in range(members))

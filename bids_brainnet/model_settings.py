@@ -61,6 +61,7 @@ class NeuroTreeSettings(NetworkSettings):
     phi: float = setting(1.0, "Scale of the dynamic graph (φ).", high=1)
     balance: float = setting(0.5, "Initial weight of a dynamic graph against its transpose (λ).", low=0.01, high=0.99)
     learn_balance: bool = setting(True, "Learn λ.")
+    balance_every: int = setting(4, "Steps from one update of λ to the next.", low=1)
     gate: float = setting(1.0, "Initial value of the edge gate (Γ).")
     learn_gate: bool = setting(True, "Learn Γ for each edge.")
 
@@ -109,21 +110,12 @@ AS_PUBLISHED = {
     "bagging": False,
     "by_region": False,
 }
+PAPER_NEUROTREE = {"features": "samples", "hidden": 32, "state_term": False, "dropout": 0, "balance_every": 1}
+PAPER_XGWGAT = {"layers": 2, "hidden": 16, "batch_size": 2, "learning_rate": 1e-4}
+PAPER_SAMPLING = {"select": 4, "oversample": True, "balance_classes": True}
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "paper": {
-        "neurotree": AS_PUBLISHED | {"features": "samples", "hidden": 32, "state_term": False, "dropout": 0},
-        "xgwgat": AS_PUBLISHED
-        | {
-            "layers": 2,
-            "hidden": 16,
-            "batch_size": 2,
-            "learning_rate": 1e-4,
-            "select": 4,
-            "oversample": True,
-            "balance_classes": True,
-        },
-    },
+    "paper": {"neurotree": AS_PUBLISHED | PAPER_NEUROTREE, "xgwgat": AS_PUBLISHED | PAPER_XGWGAT | PAPER_SAMPLING},
 }
 
 

@@ -8,7 +8,6 @@ import pandas as pd
 
 from ..connectome.connectivity import correlate
 from ..connectome.graphs import Graphs
-from ..connectome.target import Target
 from ..evaluation.crossval import CrossValidation
 from ..evaluation.metrics import interval
 from ..models.base import State
@@ -45,7 +44,7 @@ def deletion_predictions(
     count = max(1, round(DELETED_SHARE * regions * (regions - 1) / 2))
     predictions = {}
     for name in predictor.recipe.brain_models:
-        sums = ClassSums.of({name: attribute(predictor, name, train)[0]}, {}, codes, target)
+        sums = ClassSums.of({name: attribute(predictor, name, train, sampled=True)[0]}, {}, codes, target)
         mask = np.nansum([sums.explain(target, index).importance[name] for index in range(len(target.classes))], axis=0)
         rankings = [mask, *random.random((RANDOM_DRAWS, regions, regions))]
         versions = (delete_edges(predictor, test, *top_edges(ranking, count)) for ranking in rankings)
@@ -66,7 +65,7 @@ def likeness(masks: Sequence[np.ndarray]) -> float:
 def checks_table(
     validation: CrossValidation, trained: Sequence[ClassSums], untrained: Sequence[ClassSums], deletions: State
 ) -> pd.DataFrame:
-    target: Target = validation.problem.target
+    target = validation.problem.target
     rows: list[dict[str, object]] = []
     for index, level in enumerate(target.classes):
         by_fold = [masks_of(sums.explain(target, index)) for sums in trained if sums.can_explain(target, index)]
@@ -78,14 +77,9 @@ def checks_table(
             rows.append(about | {"check": "untrained_likeness", "value": likeness([pooled[key], random[key]])})
     scorer, predictions = validation.problem.scorer(), validation.predictions
     for name, versions in deletions.items():
-        top, *others = scorer.score(predictions[name]) - np.array(
-            [scorer.score(one) for one in np.moveaxis(versions, 2, 0)]
-        )
-        costs = {
-            "deletion_top": top,
-            "deletion_random": np.mean(others, axis=0),
-            "deletion_excess": top - np.mean(others, axis=0),
-        }
+        losses = scorer.score(predictions[name]) - np.array([scorer.score(one) for one in np.moveaxis(versions, 2, 0)])
+        top, at_random = losses[0], losses[1:].mean(axis=0)
+        costs = {"deletion_top": top, "deletion_random": at_random, "deletion_excess": top - at_random}
         rows += [
             {"model": name, "mask": "importance", "check": check} | interval(draws) for check, draws in costs.items()
         ]

@@ -27,12 +27,7 @@ class ClassSums:
         return cls(
             np.sum(members, axis=1),
             {name: np.stack([values[:, rows].sum(axis=1) for rows in members]) for name, values in evidence.items()},
-            {
-                name: np.array(
-                    [[np.nansum(values[rows], axis=0), np.isfinite(values[rows]).sum(axis=0)] for rows in members]
-                )
-                for name, values in inner.items()
-            },
+            {name: np.stack([_sum_and_count(values[rows]) for rows in members]) for name, values in inner.items()},
         )
 
     @classmethod
@@ -51,10 +46,9 @@ class ClassSums:
         others = target.references(index)
 
         def contrast(sums: np.ndarray) -> np.ndarray:
-            difference = ratio(sums[index], self.counts[index]) - ratio(
-                sums[others].sum(axis=0), self.counts[others].sum()
-            )
-            return np.tensordot(target.contrast(index), difference, 1)
+            members = ratio(sums[index], self.counts[index])
+            references = ratio(sums[others].sum(axis=0), self.counts[others].sum())
+            return np.tensordot(target.contrast(index), members - references, 1)
 
         return Explanation(
             {name: contrast(sums) for name, sums in self.evidence.items()},
@@ -62,12 +56,15 @@ class ClassSums:
         )
 
 
+def _sum_and_count(values: np.ndarray) -> np.ndarray:
+    return np.stack([np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)])
+
+
 def untrained_sums(predictor: Predictor, prepared: Graphs[np.ndarray], codes: np.ndarray) -> ClassSums:
     """What models with random weights make of the same scans."""
-    evidence: State = {}
+    twin = predictor.untrained()
+    evidence = {name: attribute(twin, name, prepared, sampled=True)[0] for name in twin.models}
     inner: State = {}
-    for name in predictor.recipe.brain_models:
-        twin = predictor.models[name].untrained()
-        evidence[name] = attribute(predictor, name, prepared, twin)[0]
-        inner |= twin.inspect(prepared)
+    for model in twin.models.values():
+        inner |= model.inspect(prepared, sampled=True)
     return ClassSums.of(evidence, inner, codes, predictor.target)

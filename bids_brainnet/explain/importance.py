@@ -7,7 +7,7 @@ import numpy as np
 
 from ..connectome.graphs import Graphs
 from ..evaluation.metrics import defined_mean
-from ..models.base import Model, State
+from ..models.base import State
 from ..models.predictor import Predictor
 
 
@@ -36,13 +36,13 @@ def by_edge(values: np.ndarray) -> np.ndarray:
 
 
 def attribute(
-    predictor: Predictor, name: str, prepared: Graphs[np.ndarray], model: Model | None = None
+    predictor: Predictor, name: str, prepared: Graphs[np.ndarray], sampled: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each edge's evidence for each raw output (outputs, scans, regions, regions), in calibrated units, and how
-    sensitive the outputs are to it (scans, regions, regions). `model` stands in for the named one."""
+    sensitive the outputs are to it (scans, regions, regions). For `sampled`, see `Model.gradients`."""
     evidence, sensitivity = [], []
     for output in range(len(predictor.target.code)):
-        gradients = (model or predictor.models[name]).gradients(prepared, output)
+        gradients = predictor.models[name].gradients(prepared, output, sampled)
         departures = {key: getattr(prepared, key) - predictor.normaliser.baseline(key) for key in gradients}
         evidence.append(sum(by_edge(departures[key] * gradient) for key, gradient in gradients.items()))
         sensitivity.append(by_edge(gradients["profile" if "profile" in gradients else "static"]))

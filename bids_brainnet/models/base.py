@@ -46,8 +46,11 @@ class Model(ABC):
         """(scans, target.width)."""
 
     @abstractmethod
-    def gradients(self, graphs: Graphs[np.ndarray], output: int) -> State:
-        """Gradient of one raw output (see `Target.code`) for each edge field of `Graphs` that the model reads."""
+    def gradients(self, graphs: Graphs[np.ndarray], output: int, sampled: bool = False) -> State:
+        """Gradient of one raw output (see `Target.code`) for each edge field of `Graphs` that the model reads.
+
+        If `sampled`, one member of a bag may answer for each scan, which is enough for a mean over many scans.
+        """
 
     @abstractmethod
     def untrained(self) -> Self:
@@ -59,7 +62,7 @@ class Model(ABC):
     @abstractmethod
     def load(self, state: State) -> Self: ...
 
-    def inspect(self, graphs: Graphs[np.ndarray]) -> State:
+    def inspect(self, graphs: Graphs[np.ndarray], sampled: bool = False) -> State:
         """Named inner quantities for each scan, such as `attention` or `node_scores`."""
         return {}
 

@@ -7,8 +7,8 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch_geometric.nn import GATConv, GCNConv, MixHopConv, PNAConv
 
-from ..model_settings import NetworkSettings
-from .network import Module, Network, Separately
+from .module import Module, Separately
+from .network import Network
 
 NEIGHBOURS = 10
 
@@ -40,10 +40,6 @@ class Convolutions(nn.Module):
 class Comparison(Network):
     complete = False  # else each region keeps its strongest neighbours
     widening = 1  # a layer's outputs for each input
-
-    @property
-    def options(self) -> NetworkSettings:
-        return self.settings.comparison
 
     @abstractmethod
     def layer(self, width: int) -> nn.Module: ...

@@ -78,7 +78,7 @@ class Linear(Model):
     def scores(self, graphs: Graphs[np.ndarray]) -> np.ndarray:
         return self._decode(self.features(graphs) @ self.weights + self.intercept)
 
-    def gradients(self, graphs: Graphs[np.ndarray], output: int) -> State:
+    def gradients(self, graphs: Graphs[np.ndarray], output: int, sampled: bool = False) -> State:
         gradient = np.zeros(graphs.profile.shape[1:], np.float32)
         gradient[np.tril_indices_from(gradient)] = self.precision * self.weights[:, output]
         return {"profile": np.broadcast_to(gradient, graphs.profile.shape)}
@@ -104,5 +104,5 @@ class Covariates(Linear):
         # The column of zeros lets a cohort without covariates fit its intercept.
         return np.pad(graphs.covariates, ((0, 0), (0, 1)))
 
-    def gradients(self, graphs: Graphs[np.ndarray], output: int) -> State:
+    def gradients(self, graphs: Graphs[np.ndarray], output: int, sampled: bool = False) -> State:
         return {}

@@ -1,5 +1,6 @@
 """Everything that is fitted on one training fold: normaliser, models, calibrations and ensemble."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -114,6 +115,12 @@ class Predictor:
 
     def _blend(self, predictions: State) -> np.ndarray:
         return np.tensordot(self.shares, [predictions[name] for name in self.recipe.brain_models], 1)
+
+    def untrained(self) -> Self:
+        """The brain models with random weights, for checking explanations."""
+        twin = copy(self)
+        twin.models = {name: self.models[name].untrained() for name in self.recipe.brain_models}
+        return twin
 
     def weights(self) -> Weights:
         parts = {name: model.state() for name, model in self.models.items()} | {

@@ -61,7 +61,7 @@ class Study:
 def open_study(options: Options) -> Study:
     options = replace(options, output_dir=options.output_dir.absolute())
     if options.device == "cuda":
-        network_workers(options, 1)
+        _device(options)  # refuses a missing GPU before any work
     root = find_root(options)
     check_output(options.output_dir, root)
     own = {name: load_atlas(name) for name in options.atlas if not named(name) and Path(name).exists()}
@@ -94,9 +94,13 @@ def _space_of_atlases(options: Options, own: dict[str, Atlas]) -> str | None:
 
 
 def network_workers(options: Options, n_cpus: int) -> int:
-    """How many networks to run side by side. A cluster's workers look for their own GPUs."""
-    if options.dask_scheduler or options.device == "cpu":
-        return n_cpus
-    from ..models.network import resolve_device
+    """How many networks to run side by side. Torch is slow to import, so it is asked only where it matters."""
+    return FOLDS_ON_ONE_GPU if n_cpus > FOLDS_ON_ONE_GPU and _device(options) == "cuda" else n_cpus
 
-    return min(n_cpus, FOLDS_ON_ONE_GPU) if resolve_device(options.device) == "cuda" else n_cpus
+
+def _device(options: Options) -> str:
+    if options.dask_scheduler or options.device == "cpu":  # a cluster's workers look for their own GPUs
+        return "cpu"
+    from ..models.device import resolve_device
+
+    return resolve_device(options.device)

@@ -1,5 +1,8 @@
 """The parts of a predictor against scikit-learn and literal versions, and every model through the one interface."""
 
+from copy import deepcopy
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -12,12 +15,15 @@ from bids_brainnet.connectome.target import Target
 from bids_brainnet.errors import WrongUsage
 from bids_brainnet.explain.importance import attribute
 from bids_brainnet.model_settings import ModelSettings, model_settings, override
+from bids_brainnet.models import device, trainer
 from bids_brainnet.models.base import REGISTRY, model_class
 from bids_brainnet.models.calibration import Calibration, ensemble_weights
 from bids_brainnet.models.combat import fit_combat
+from bids_brainnet.models.device import resolve_device
+from bids_brainnet.models.layers import thin_product
 from bids_brainnet.models.linear import RidgePath
-from bids_brainnet.models.network import resolve_device
 from bids_brainnet.models.normaliser import Normaliser
+from bids_brainnet.models.optimiser import Optimiser
 from bids_brainnet.models.predictor import Predictor, Recipe
 from bids_brainnet.models.splits import assign_folds, inner_splits
 from bids_brainnet.settings import NETWORKS
@@ -167,6 +173,54 @@ def test_gradients_equal_finite_differences(name):
     np.testing.assert_allclose(model.gradients(graphs[:3], 0)["profile"][:, row, column], slope, rtol=0.02)
 
 
+@pytest.mark.parametrize("name", ["neurotree", "xgwgat"])
+def test_sampled_members_average_to_the_whole_bag(name, monkeypatch):
+    monkeypatch.setitem(device.PAIRS_AT_ONCE, "cpu", 4 * 12**2)
+    graphs, y = toy_graphs(24)
+    model = model_class(name)(DIAGNOSIS, override(ModelSettings(), {name: {"min_steps": 8}}))
+    model.fit(graphs, y, inner_splits(y, np.arange(24), DIAGNOSIS, 0))
+    for_each_member = graphs[np.array([0, 0, 0, 0, 1, 1, 1, 1, 2])]
+    for ask in (partial(model.gradients, output=0), model.inspect):
+        whole, sampled = ask(graphs[:2]), ask(for_each_member, sampled=True)
+        for key, values in sampled.items():
+            assert len(values) == 9
+            assert not np.array_equal(values[0], values[1])
+            np.testing.assert_allclose([values[:4].mean(axis=0), values[4:8].mean(axis=0)], whole[key], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["neurotree", "xgwgat"])
+def test_a_batch_in_several_passes_trains_as_in_one(name, monkeypatch):
+    graphs, y = toy_graphs(24)
+    without_chance = {"min_steps": 6, "dropout": 0} | ({"hide_age": 0} if name == "neurotree" else {})
+    scores = []
+    for scans_at_once in (16, 3):
+        monkeypatch.setitem(trainer.PAIRS_IN_TRAINING, "cpu", scans_at_once * 12**2)
+        model = model_class(name)(DIAGNOSIS, override(ModelSettings(), {name: without_chance}))
+        model.fit(graphs, y, [])
+        scores.append(model.scores(graphs))
+    np.testing.assert_allclose(*scores, atol=1e-4)
+
+
+def test_the_optimiser_is_torchs_adam_for_ordinary_weights():
+    torch.manual_seed(0)
+    ours, inputs = torch.nn.Linear(3, 2), torch.randn(5, 3)
+    theirs = deepcopy(ours)
+    optimisers = Optimiser(ours, 0.1), torch.optim.Adam(theirs.parameters(), 0.1)
+    for step in range(6):
+        for layer, optimiser in zip((ours, theirs), optimisers, strict=True):
+            layer.zero_grad()
+            layer.bias.requires_grad_(step % 2 == 0)
+            layer(inputs).square().sum().backward()
+            optimiser.step()
+    torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
+
+
+def test_the_thin_product_is_a_matrix_product_with_its_gradients():
+    matrix, thin = (torch.randn(2, 5, width, dtype=torch.float64, requires_grad=True) for width in (5, 3))
+    torch.testing.assert_close(thin_product(matrix, thin), matrix @ thin)
+    assert torch.autograd.gradcheck(thin_product, (matrix, thin))
+
+
 @pytest.mark.parametrize("preset", ["default", "paper"])
 @pytest.mark.parametrize("name", ["neurotree", "xgwgat"])
 def test_no_tensor_is_left_on_the_wrong_device(name, preset):
@@ -178,7 +232,7 @@ def test_no_tensor_is_left_on_the_wrong_device(name, preset):
             theta = module.theta(batch)
             state = torch.zeros(2, 3, 12, module.options.hidden, device="meta")
             change = module.derivative(module.segments(batch, theta), theta, 0.5, state)
-            output = module.scores(batch, change).sum() + module.penalty(batch).sum()
+            output = module.node_scores(batch, change).sum() + module.penalty(batch).sum()
         else:
             output = module(batch).sum() + module.inspect(batch)["attention"].sum()
         gradients = torch.autograd.grad(output, list(module.parameters()), allow_unused=True)

@@ -107,6 +107,18 @@ def test_age_matters_only_when_switched_on(use_age):
     assert torch.equal(module(graphs), module(replace(graphs, age=graphs.age + 1))) != use_age
 
 
+@pytest.mark.parametrize(("learn", "expected"), [(True, [True, False, False, True]), (False, [False] * 4)])
+def test_lambda_learns_in_every_nth_step_unless_it_is_fixed(learn, expected):
+    module = AgeGcn(NeuroTreeSettings(learn_balance=learn, balance_every=3), 1, 12, 0, 1)
+    learned = []
+    for step in range(1, 5):
+        module.zero_grad()
+        module.begin_step(step)
+        module(as_batch(toy_graphs(2)[0])).sum().backward()
+        learned.append(module.balance.grad is not None and bool(module.balance.grad))
+    assert learned == expected
+
+
 def test_cmfc_can_be_switched_off_and_scores_feed_the_prediction():
     graphs = as_batch(toy_graphs(2)[0])
     assert AgeGcn(NeuroTreeSettings(), 1, 12, 0, 1).penalty(graphs) > 0

@@ -10,9 +10,10 @@ from toys import DIAGNOSIS, as_batch, toy_graphs
 
 from benchmarks.attention import matched_layers
 from bids_brainnet.model_settings import ModelSettings, XgwGatSettings, override
+from bids_brainnet.models.trainer import Trainer
 from bids_brainnet.models.xgwgat import centrality, pairs
 from bids_brainnet.models.xgwgat.attention import AttentionLayer
-from bids_brainnet.models.xgwgat.model import WeightedGat, XgwGat, oversample
+from bids_brainnet.models.xgwgat.model import WeightedGat, oversample
 from bids_brainnet.models.xgwgat.selection import positive_definite, sample_pairs, select_samples
 
 
@@ -67,9 +68,10 @@ def test_readout_is_eq_6_and_the_mask_eq_8():
 
 
 def test_the_weighted_loss_is_eq_7():
-    model = XgwGat(DIAGNOSIS, override(ModelSettings(), {"xgwgat": {"balance_classes": True, "label_smoothing": 0}}))
+    options = XgwGatSettings(balance_classes=True, label_smoothing=0)
     y, scores = np.array([0, 0, 0, 1]), torch.randn(1, 4, 2)
-    weighted = model.loss(scores, torch.tensor(y)[None]) * torch.tensor(model.class_weights(y, np.arange(4)))
+    trainer = Trainer(toy_graphs(4)[0].map(torch.tensor), y, [np.arange(4)], DIAGNOSIS, options)
+    weighted = trainer.loss(scores, torch.tensor(y)[None]) * trainer.weights
     literal = (
         -sum([4 / 6, 4 / 2][label] * row.softmax(0)[label].log() for row, label in zip(scores[0], y, strict=True)) / 4
     )

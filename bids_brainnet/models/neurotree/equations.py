@@ -4,12 +4,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from ..layers import thin_product
+
 
 def dynamic_graph(drift: Tensor, theta: Tensor, phi: float, rho: float) -> Tensor:
     """A^d = φ (B - ρθ I) (Eq. 5), divided by 1 + ρθ so that its spectral norm stays at most 1."""
-    shift = rho * theta[..., None, None]
-    identity = torch.eye(drift.shape[-1], device=drift.device)
-    return torch.addcmul(drift, shift, identity, value=-1) * (phi / (1 + shift))
+    shift = rho * theta[..., None]
+    scale = phi / (1 + shift)
+    graph = drift * scale[..., None]
+    graph.diagonal(dim1=-2, dim2=-1).sub_(scale * shift)
+    return graph
 
 
 def normalise_by_degree(static: Tensor) -> Tensor:
@@ -34,7 +38,7 @@ def convolve(operators: list[Tensor], projected: Tensor) -> Tensor:
     own, *distant = projected.chunk(len(operators), dim=-1)
     total = operators[0].unsqueeze(-1) * own
     for operator, features in zip(operators[1:], distant, strict=True):
-        total = total + operator @ features
+        total = total + thin_product(operator, features)
     return total.relu()
 
 

@@ -11,7 +11,8 @@ from torchdiffeq import odeint
 from ...connectome.graphs import Graphs
 from ...model_settings import NeuroTreeSettings
 from ..layers import Dense, RegionEmbedding, output_layer, perceptron
-from ..network import Module, Network
+from ..module import Module
+from ..network import Network
 from . import equations
 
 CMFC_SCANS = 2  # of each shuffled batch: an unbiased estimate, from thousands of pairs of regions a scan
@@ -32,6 +33,10 @@ class AgeGcn(Module):
         self.encode_strength = perceptron(members, 1, hidden, hidden)
         self.embedding = RegionEmbedding(members, regions, hidden) if options.by_region else None
         self.output = output_layer(members, hidden, outputs, aligned=options.by_region)
+
+    def begin_step(self, step: int) -> None:
+        """λ is one number, but its gradient costs two products of whole graphs for each hop."""
+        self.balance.requires_grad_(self.options.learn_balance and (step - 1) % self.options.balance_every == 0)
 
     def theta(self, graphs: Graphs[Tensor]) -> Tensor:
         """Standardised age squeezed into (0, 1); one half where it is unknown, hidden or unused."""
@@ -59,13 +64,12 @@ class AgeGcn(Module):
     def derivative(self, segments: list[Segment], theta: Tensor, time: Tensor | float, state: Tensor) -> Tensor:
         """F(Z, t, θ): the sum of the layers' outputs (Eq. 10, 11)."""
         operators, features = segments[min(int(time), len(segments) - 1)]
-        if self.options.state_term:
-            features = torch.cat([features, state], dim=-1)
         modulation = self.modulation.sigmoid() * theta[..., None, None]
+        inputs = [features, state] if self.options.state_term else [features]
         total = torch.zeros_like(state)
         for project in self.filters:
-            features = equations.convolve(operators, modulation * project(features))
-            total = total + features
+            inputs = [equations.convolve(operators, modulation * project(*inputs))]
+            total = total + inputs[0]
         return total
 
     def embed(self, graphs: Graphs[Tensor]) -> Tensor:
@@ -89,13 +93,13 @@ class AgeGcn(Module):
         strength = equations.connection_strength(graphs.drift)
         return self.encode_strength(strength.unsqueeze(-1)), strength
 
-    def scores(self, graphs: Graphs[Tensor], embeddings: Tensor) -> Tensor:
+    def node_scores(self, graphs: Graphs[Tensor], embeddings: Tensor) -> Tensor:
         return equations.node_scores(self.latent(graphs)[0].mean(dim=2), embeddings)
 
     def forward(self, graphs: Graphs[Tensor]) -> Tensor:
         embeddings = self.embed(graphs)
         if self.embedding is not None:
-            embeddings = (embeddings - 1) * self.scores(graphs, embeddings).unsqueeze(-1)
+            embeddings = (embeddings - 1) * self.node_scores(graphs, embeddings).unsqueeze(-1)
         outputs: Tensor = self.output(functional.dropout(embeddings, self.options.dropout, self.training).mean(dim=2))
         return outputs
 
@@ -107,7 +111,7 @@ class AgeGcn(Module):
     def inspect(self, graphs: Graphs[Tensor]) -> dict[str, Tensor]:
         embeddings = self.embed(graphs)
         unit = functional.normalize(embeddings - embeddings.mean(dim=2, keepdim=True), dim=-1)
-        return {"node_scores": self.scores(graphs, embeddings), "rebuilt": unit @ unit.mT}
+        return {"node_scores": self.node_scores(graphs, embeddings), "rebuilt": unit @ unit.mT}
 
 
 class NeuroTree(Network):
@@ -124,7 +128,7 @@ class NeuroTree(Network):
     @torch.no_grad()
     def operator_norms(self, graphs: Graphs[np.ndarray], hops: int, balance: float) -> np.ndarray:
         """The spectral norm of Φ_k for k < hops under a given λ (Fig. 3): the first member's, in the first segment."""
-        batch = self._for_members(self._tensors(graphs))
+        batch = self._for_members(self._tensors(graphs[None]))
         gated, dynamic = self.module.graphs_of(batch, self.module.theta(batch))
         own, *distant = equations.hop_operators(gated[0], dynamic[0, :, 0], gated.new_tensor(balance), hops)
         norms = [own.abs().amax(dim=-1), *(torch.linalg.matrix_norm(operator, 2) for operator in distant)]

@@ -4,9 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from ..layers import Dense
-from .pairs import pair_sum
-
-NEGATIVE_SLOPE = 0.2
+from .pairs import PairMessages, PairScores
 
 
 class PairLayer(nn.Module):
@@ -21,14 +19,14 @@ class PairLayer(nn.Module):
 
     def forward(self, nodes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each head of each graph becomes a graph of its own: (graphs, channels, regions) twice, (graphs, channels)."""
-        target, source = (
-            layer(nodes).mT.unflatten(2, (self.heads, -1)).flatten(0, 2) for layer in (self.target, self.source)
-        )
-        return target, source, for_each_graph(self.edge, nodes)
+        return self._by_head(self.target(nodes)), self._by_head(self.source(nodes)), for_each_graph(self.edge, nodes)
+
+    def _by_head(self, features: Tensor) -> Tensor:
+        return features.mT.unflatten(2, (self.heads, -1)).flatten(0, 2).contiguous()
 
 
 def for_each_graph(parameter: Tensor, nodes: Tensor) -> Tensor:
-    return parameter.expand(-1, nodes.shape[1], -1, -1).flatten(0, 2)
+    return parameter.expand(-1, nodes.shape[1], -1, -1).flatten(0, 2).contiguous()
 
 
 class Attention(nn.Module):
@@ -41,12 +39,7 @@ class Attention(nn.Module):
 
     def forward(self, nodes: Tensor, weights: Tensor) -> Tensor:
         """Nodes (members, scans, regions, inputs) and weights (graphs, regions, regions) give α, shaped as weights."""
-        target, source, edge = self.pair(nodes)
-        vector = for_each_graph(self.vector, nodes)
-        # LeakyReLU(z) = slope · z + (1 - slope) · relu(z); the target's linear term cancels in the softmax.
-        bent = pair_sum(target, source, edge, weights, (1 - NEGATIVE_SLOPE) * vector)
-        linear = NEGATIVE_SLOPE * vector
-        scores = bent.add_(linear[:, None] @ source).addcmul_((linear * edge).sum(dim=1)[:, None, None], weights)
+        scores: Tensor = PairScores.apply(*self.pair(nodes), weights, for_each_graph(self.vector, nodes))
         return scores.softmax(dim=-1)
 
 
@@ -63,8 +56,7 @@ class AttentionLayer(nn.Module):
     def forward(self, nodes: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         """New features (members, scans, regions, hidden), and α (members, scans, heads, regions, regions)."""
         members, scans, regions, _ = nodes.shape
-        weights = weights.unsqueeze(2).expand(-1, -1, self.heads, -1, -1).flatten(0, 2)
+        weights = weights.unsqueeze(2).expand(-1, -1, self.heads, -1, -1).flatten(0, 2).contiguous()
         attention = self.attention(nodes, weights)
-        target, source, edge = self.message(nodes)
-        messages = pair_sum(target, source, edge, weights, attention).view(members, scans, -1, regions)
+        messages = PairMessages.apply(*self.message(nodes), weights, attention).view(members, scans, -1, regions)
         return self.merge(messages.mT), attention.view(members, scans, self.heads, regions, regions)

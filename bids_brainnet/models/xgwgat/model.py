@@ -7,8 +7,10 @@ from torch.nn import functional
 
 from ...connectome.graphs import Graphs
 from ...model_settings import XgwGatSettings
+from ..device import resolve_device
 from ..layers import RegionEmbedding, output_layer, perceptron
-from ..network import Module, Network, resolve_device
+from ..module import Module
+from ..network import Network
 from ..splits import strata
 from .attention import AttentionLayer
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from ...connectome.geometry import Manifold
 from ...connectome.target import Target
 from ...model_settings import ModelSettings
-from ..network import PAIRS_AT_ONCE
+from ..device import PAIRS_AT_ONCE
 from .centrality import CENTRALITIES
 
 FOLDS = 4
