@@ -1,19 +1,12 @@
-"""Starting matplotlib and saving its figures. Import `figures` and `sections` only inside `drawing`."""
+"""Starting matplotlib. Import `figures` and `sections` only inside `drawing`."""
 
-import io
 import os
-import re
 import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-from ..bids.files import write_text
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from typing import Any
 
 STYLE: dict[Any, Any] = {
     "svg.hashsalt": "bids_brainnet",
@@ -37,7 +30,6 @@ STYLE: dict[Any, Any] = {
     "lines.markersize": 4,
     "image.interpolation": "none",
 }
-NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 _one_at_a_time = threading.Lock()  # matplotlib's settings are global, and a Dask worker may have several threads
 
 
@@ -53,9 +45,3 @@ def drawing(output_dir: Path) -> Iterator[None]:
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(STYLE)
         yield
-
-
-def save(figure: "Figure", path: Path) -> None:
-    svg = io.StringIO()
-    figure.savefig(svg, format="svg", dpi=200, metadata={"Date": None, "Creator": None})
-    write_text(path, NOT_IN_XML.sub(" ", svg.getvalue()))

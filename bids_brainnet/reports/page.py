@@ -14,8 +14,8 @@ import pandas as pd
 
 from .. import __version__
 from ..bids.files import MISSING, write_text
-from .drawing import save
 from .methods import Methods
+from .svg import save
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..connectome.atlas import Atlas
 from ..connectome.extraction import Origin
-from .drawing import drawing, save
+from .drawing import drawing
+from .svg import save
 
 
 def figure_path(prefix: Path, name: str) -> Path:

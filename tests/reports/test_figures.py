@@ -1,20 +1,47 @@
+import base64
+import io
+import re
+from xml.etree import ElementTree
+
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
+from PIL import Image
 
 from bids_brainnet.bids.atlases import load_atlas
 from bids_brainnet.explain.trees import BrainTree
 from bids_brainnet.model_settings import ExplainSettings
-from bids_brainnet.reports.drawing import drawing, save
+from bids_brainnet.reports.drawing import drawing
 from bids_brainnet.reports.figures import cohort, trees
 from bids_brainnet.reports.figures.style import Networks
 from bids_brainnet.reports.sections.tables import with_interval
+from bids_brainnet.reports.svg import save
 
 
 @pytest.fixture(autouse=True)
 def styled(tmp_path):
     with drawing(tmp_path):
         yield
+
+
+@pytest.mark.parametrize(("colours", "mode"), [(2, "P"), (256, "P"), (257, "RGBA")])
+def test_saving_compacts_a_figure_and_keeps_its_pixels_and_text(tmp_path, colours, mode):
+    palette = np.random.default_rng(0).integers(0, 256, (colours, 4), np.uint8)
+    pixels, text = np.resize(palette, (30, 20, 4)), '<path d="M 0.123456"> 0.123456'
+    figure = Figure()
+    axes = figure.subplots()
+    axes.imshow(pixels)
+    axes.set_title(text)
+    save(figure, tmp_path / "figure.svg")
+
+    svg = ElementTree.parse(tmp_path / "figure.svg")
+    assert text in [one.text for one in svg.findall(".//{*}text")]
+    assert not any(re.search(r"\.\d{3}", path.get("d")) for path in svg.findall(".//{*}path"))
+    content = svg.find(".//{*}image").get("{http://www.w3.org/1999/xlink}href").partition(",")[2]
+    image = Image.open(io.BytesIO(base64.b64decode(content)))
+    assert image.mode == mode
+    assert np.array_equal(image.convert("RGBA"), pixels)
 
 
 def test_many_small_classes_do_not_get_an_element_for_each_scan(tmp_path):

@@ -1,5 +1,6 @@
 """Importance and attention: as a circle of regions, by pair of networks, and the checks on them."""
 
+import math
 from collections.abc import Collection, Mapping
 
 import numpy as np
@@ -8,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch
 from matplotlib.path import Path
+from matplotlib.ticker import MaxNLocator
 
 from .labels import mask_label, short
 from .layout import WIDTH, canvas, legend, legend_height, name_rows, panels, place, spread_out
@@ -64,15 +66,22 @@ def _on_circle(degrees: np.ndarray) -> np.ndarray:
 
 def by_network(networks: Networks, pairs: pd.DataFrame, masks: Mapping[str, str], title: str) -> Figure:
     """`masks` maps columns of sums to their titles. A cell is the mean over its connections."""
-    columns = 2 if len(masks) in (2, 4) else 3
-    figure, grid = panels(2.75, len(masks), columns)
-    figure.suptitle(title, x=0.005, ha="left", weight="bold")
-    for axes, (mask, name) in zip(grid, masks.items(), strict=True):
+    side, below, above = 2.0, 1.0, 0.3  # of a matrix, and the room for names below and titles above
+    rows = math.ceil(len(masks) / 2)
+    figure = canvas(below + rows * (side + above) + 0.25, title)
+    for index, (mask, name) in enumerate(masks.items()):
+        row, column = divmod(index, 2)
+        left, bottom = 1.2 + 3.0 * column, below + (rows - 1 - row) * (side + above)
         values = pair_matrix(networks, pairs, pairs[mask] / pairs["edges"].where(pairs["edges"] > 0))
         limit = np.nanmax(np.abs(values)) or 1
         scale = {"cmap": "Purples"} if mask == "attention" else {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit}
-        figure.colorbar(axes.imshow(values, **scale), shrink=0.8, format="%.3g", label="Mean per connection")
-        name_networks(axes, networks)
+        axes = place(figure, left, bottom, side, side)
+        bar = place(figure, left + side + 0.08, bottom + 0.2, 0.08, side - 0.4)
+        image = axes.imshow(values, **scale)
+        figure.colorbar(
+            image, bar, ticks=MaxNLocator(5, steps=[1, 2, 5, 10]), format="%.3g", label="Mean per connection"
+        )
+        name_networks(axes, networks, left=column == 0, below=index + 2 >= len(masks))
         axes.set_title(name)
     return figure
 
