@@ -25,23 +25,34 @@ def _input(name: str, kind: type, about: str) -> dict[str, Any]:
     return {"id": name, "name": name, "type": TYPES[kind], "description": about, "value-key": f"[{name.upper()}]"}
 
 
+def default_text(entry: Field[Any]) -> str:
+    """An option's default as it would be typed, or in words. Empty where it has none."""
+    spec: Spec = entry.metadata["spec"]
+    if spec.implied:
+        return spec.implied
+    if spec.many:
+        return " ".join(entry.default)
+    return "" if entry.default is None or spec.kind is bool else str(entry.default)
+
+
 def _option(entry: Field[Any]) -> dict[str, Any]:
     spec: Spec = entry.metadata["spec"]
-    shown = " ".join(entry.default) if spec.many else entry.default
-    default = spec.implied or ("" if shown is None or spec.kind is bool else str(shown))
-    details = {
-        "optional": True,
-        "command-line-flag": flag(entry),
-        "list": spec.many or spec.count > 1 or None,
-        "integer": spec.kind is int or None,
-        "value-choices": list(spec.choices) or None,
-        "minimum": spec.low,
-        "maximum": spec.high,
-    }
+    default = default_text(entry)
+    option = _input(entry.name, spec.kind, f"{spec.about} Default: {default}." if default else spec.about)
+    option |= {"optional": True, "command-line-flag": flag(entry)}
+    if spec.many or spec.count > 1:
+        option["list"] = True
+    if spec.kind is int:
+        option["integer"] = True
+    if spec.choices:
+        option["value-choices"] = list(spec.choices)
+    if spec.low is not None:
+        option["minimum"] = spec.low
+    if spec.high is not None:
+        option["maximum"] = spec.high
     if spec.count > 1:
-        details |= {"min-list-entries": spec.count, "max-list-entries": spec.count}
-    about = spec.about + (f" Default: {default}." if default else "")
-    return _input(entry.name, spec.kind, about) | {key: value for key, value in details.items() if value is not None}
+        option |= {"min-list-entries": spec.count, "max-list-entries": spec.count}
+    return option
 
 
 def descriptor() -> dict[str, Any]:

@@ -114,8 +114,11 @@ def assemble(files: dict[str, Path]) -> dict[str, tuple[Regions, nib.Nifti1Image
     subcortex = read(images["subcortex"], read_names(files["subcortex_names"]))
     aal = pd.read_csv(files["aal_names"], sep=r"\s+", names=["number", "name", "code"])
 
+    left_first = [f"{side} {part}" for side in ("Left", "Right") for part in NUCLEI]
+    in_pairs = [f"{side} {part}" for part in NUCLEI for side in ("Right", "Left")]  # CONN's order
+
     # A nucleus has already beaten all cortex in the subcortical atlas, so it wins here too.
-    nuclei = {name: subcortex[name] for side in ("Left", "Right") for name in (f"{side} {part}" for part in NUCLEI)}
+    nuclei = {name: subcortex[name] for name in left_first}
     grey = nuclei | without(by_hemisphere(cortex, grid), nuclei)
     brainstem = {"Brain-Stem": subcortex["Brain-Stem"]}
     rest = {name: voxels for name, voxels in subcortex.items() if NOT_A_REGION.search(name)}
@@ -123,7 +126,7 @@ def assemble(files: dict[str, Path]) -> dict[str, tuple[Regions, nib.Nifti1Image
     # CONN's centroids are matched by MRIcron's cerebellum, and by cortex over cerebellum over subcortex.
     lobules = aal[aal["name"].str.match("Cerebelum|Vermis")].set_index("number")["name"].to_dict()
     cerebellum = read(resample_from_to(images["aal_mricron"], grid, order=0), lobules)
-    deep = {name: subcortex[name] for part in NUCLEI for name in (f"Right {part}", f"Left {part}")} | brainstem
+    deep = {name: subcortex[name] for name in in_pairs} | brainstem
     conn = by_hemisphere(cortex, grid, CONN_MIDLINE) | without(deep, cortex | cerebellum) | without(cerebellum, cortex)
 
     atlases = {

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import fields
+from dataclasses import Field, fields
 from pathlib import Path
+from typing import Any
 
 from bids_brainnet.cli import OPTIONS, flag
 from bids_brainnet.model_settings import model_settings
 
-from .boutiques import EXIT_CODES
+from .boutiques import EXIT_CODES, default_text
 
 PATH = Path(__file__).parents[1] / "docs" / "options.md"
 COMMANDS = """\
@@ -37,41 +38,50 @@ solver = "rk4"
 """
 
 
-def table(header: tuple[str, ...], rows: Iterable[Iterable[object]]) -> str:
-    lines = (
-        " | ".join(str(cell).replace("|", "\\|") for cell in row) for row in (header, ["---"] * len(header), *rows)
-    )
-    return "".join(f"| {line} |\n" for line in lines)
+def _table(header: tuple[str, ...], rows: Iterable[Iterable[object]]) -> str:
+    return "".join(map(_line, [header, ["---"] * len(header), *rows]))
+
+
+def _line(row: Iterable[object]) -> str:
+    cells = [str(cell).replace("|", "\\|") for cell in row]
+    return f"| {' | '.join(cells)} |\n"
+
+
+def _option_row(entry: Field[Any]) -> tuple[str, str, str]:
+    spec = entry.metadata["spec"]
+    usage = f"{flag(entry)} {spec.metavar or '|'.join(spec.choices)}".strip()
+    if spec.many:
+        usage += "..."
+    about = spec.about
+    if spec.aliases:
+        about += f" Also `{'`, `'.join(spec.aliases)}`."
+    return f"`{usage}`", default_text(entry), about
+
+
+def _setting_row(entry: Field[Any], default: object, paper: object) -> tuple[str, str, str, str]:
+    usual = f"`{json.dumps(getattr(default, entry.name))}`"
+    published = f"`{json.dumps(getattr(paper, entry.name))}`"
+    about = entry.metadata["about"]
+    if entry.metadata["choices"]:
+        about += f" One of {', '.join(entry.metadata['choices'])}."
+    return f"`{entry.name}`", usual, "" if published == usual else published, about
 
 
 def page() -> str:
-    options = []
-    for entry in OPTIONS:
-        spec = entry.metadata["spec"]
-        usage = f"{flag(entry)} {spec.metavar or '|'.join(spec.choices)}".strip() + "..." * spec.many
-        default = spec.implied or (" ".join(entry.default) if spec.many else entry.default)
-        aliases = f" Also `{'`, `'.join(spec.aliases)}`." * bool(spec.aliases)
-        options.append((f"`{usage}`", "" if default is None or default is False else default, spec.about + aliases))
     codes = [(0, "Done. Quality exclusions are recorded, and are not errors.")]
     codes += [(error.exit_code, about) for error, about in EXIT_CODES.items()]
     parts = [
         COMMANDS,
-        table(("Option", "Default", "Meaning"), options),
+        _table(("Option", "Default", "Meaning"), map(_option_row, OPTIONS)),
         "## Exit codes\n",
-        table(("Code", "Meaning"), codes),
+        _table(("Code", "Meaning"), codes),
         SETTINGS,
     ]
-
-    default, paper = model_settings(), model_settings("paper")
-    for section in fields(default):
-        rows = []
-        for entry in fields(getattr(default, section.name)):
-            usual, published = (
-                f"`{json.dumps(getattr(getattr(one, section.name), entry.name))}`" for one in (default, paper)
-            )
-            choices = f" One of {', '.join(entry.metadata['choices'])}." * bool(entry.metadata["choices"])
-            rows.append((f"`{entry.name}`", usual, published * (published != usual), entry.metadata["about"] + choices))
-        parts += [f"### `[{section.name}]`\n", table(("Setting", "Default", "`paper`", "Meaning"), rows)]
+    defaults, papers = model_settings(), model_settings("paper")
+    for section in fields(defaults):
+        default, paper = getattr(defaults, section.name), getattr(papers, section.name)
+        rows = [_setting_row(entry, default, paper) for entry in fields(default)]
+        parts += [f"### `[{section.name}]`\n", _table(("Setting", "Default", "`paper`", "Meaning"), rows)]
     return "\n".join(parts)
 
 

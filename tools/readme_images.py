@@ -3,9 +3,9 @@
 bids_brainnet --demo DIR && python tools/readme_images.py DIR
 """
 
+import argparse
 import io
 import shutil
-import sys
 from pathlib import Path
 
 from PIL import Image
@@ -28,4 +28,6 @@ def main(demo: Path) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("demo", type=Path, metavar="DIR", help="the folder that --demo wrote")
+    main(parser.parse_args().demo)
