@@ -26,6 +26,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 CLUSTER: ContextVar[Any] = ContextVar("cluster", default=None)
 ALLOCATIONS = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC")
+WORTH_PROCESSES = 100  # small tasks; fewer do not repay the start of the workers
 ROOM_TO_SHARE_ARRAYS = 2**31  # in bytes; `apptainer --containall` offers 64 MB
 
 
@@ -81,9 +82,9 @@ def _in_processes(function: Callable[[Item], Result], items: list[Item], workers
     # loky takes a fold's memory for a leak and renews the worker between tasks, which loses nothing.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
     with parallel_config("loky", inner_max_num_threads=1, initializer=_end_with, initargs=(os.getpid(),)):
-        pool = Parallel(workers, return_as="generator", batch_size=1, max_nbytes=mapped_from)
+        pool = Parallel(workers, return_as="generator", max_nbytes=mapped_from)
     try:
-        yield from pool(delayed(_alone)(item, function) for item in items)
+        yield from pool(delayed(function)(item) for item in items)
     except BrokenExecutor as error:
         raise WorkerLost(
             "A worker process was killed, most likely for lack of memory. "

@@ -21,7 +21,7 @@ from ..errors import BadData, CannotWrite
 from .names import sidecar_of
 
 MISSING = "n/a"
-_FORMULA = r"[=@]|[+-](?!$|[\d.]+(e[+-]?\d+)?$)"  # what a spreadsheet would evaluate
+_FORMULA = re.compile(r"[=@]|[+-](?!$|[\d.]+(e[+-]?\d+)?$)")  # what a spreadsheet would evaluate
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -82,17 +82,16 @@ def read_json(path: Path) -> dict[str, Any]:
 
 def as_text(cell: Any) -> Any:
     """A leading apostrophe keeps a spreadsheet from running a user's text as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
 
 def from_text(cell: Any) -> Any:
-    return cell[1:] if isinstance(cell, str) and re.match(f"'({_FORMULA})", cell) else cell
+    return cell[1:] if isinstance(cell, str) and cell.startswith("'") and _FORMULA.match(cell, 1) else cell
 
 
 def write_table(path: Path, table: pd.DataFrame, sidecar: Mapping[str, Any]) -> None:
-    text = {name: table[name].map(as_text) for name in table.select_dtypes(exclude=["number", "bool"])}
-    table = table.assign(**text).rename(columns=as_text)
-    write_text(path, table.to_csv(sep="\t", index=False, na_rep=MISSING, float_format="%.7g", lineterminator="\n"))
+    rows = table.to_numpy(object, na_value=MISSING).tolist()
+    write_text(path, _text_rows([table.columns.tolist(), *rows]))
     write_json(sidecar_of(path), sidecar)
 
 
@@ -116,19 +115,20 @@ def format_rows(values: np.ndarray, missing: str = MISSING) -> list[str]:
     return list(pc.binary_join(rows, "\t").to_pylist())
 
 
-def _text_row(cells: Sequence[str]) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter="\t", lineterminator="").writerow(map(as_text, cells))
-    return line.getvalue()
+def _text_rows(rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    cells = ([f"{cell:.7g}" if isinstance(cell, float) else as_text(cell) for cell in row] for row in rows)
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(cells)
+    return text.getvalue()
 
 
 def write_series(path: Path, series: np.ndarray, names: Sequence[str]) -> None:
-    write_text(path, "\n".join([_text_row(names), *format_rows(series), ""]))
+    write_text(path, _text_rows([names]) + "\n".join([*format_rows(series), ""]))
 
 
 def write_matrix(path: Path, matrix: np.ndarray, names: Sequence[str], sidecar: Mapping[str, Any]) -> None:
-    rows = (f"{_text_row([name])}\t{row}" for name, row in zip(names, format_rows(matrix), strict=True))
-    write_text(path, "\n".join([_text_row(["Node", *names]), *rows, ""]))
+    rows = (f"{_text_rows([[name]])[:-1]}\t{row}\n" for name, row in zip(names, format_rows(matrix), strict=True))
+    write_text(path, _text_rows([["Node", *names]]) + "".join(rows))
     write_json(sidecar_of(path), sidecar)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv
 
 from ..errors import BadData
@@ -26,7 +27,8 @@ class NumberTable:
                 path,
                 csv.ReadOptions(use_threads=False, block_size=2**26),
                 csv.ParseOptions(delimiter="\t", invalid_row_handler=_skip_blank),
-                csv.ConvertOptions(strings_can_be_null=True),
+                # As text, since guessing each column's type takes twice as long as reading it.
+                csv.ConvertOptions(default_column_type=pa.string(), strings_can_be_null=True),
             )
             names = [from_text(name.strip()) for name in table.column_names]
         except (OSError, ValueError) as error:
@@ -49,18 +51,16 @@ class NumberTable:
         """(rows, names), with NaN for missing cells."""
         if not (names and len(self)):
             return np.empty((len(self), len(names)))
-        table = self._table.select(names)
-        if set(table.schema.types) != {pa.float64()}:
-            table = pa.table([self._as_numbers(name) for name in names], names)
-        return np.array(table.combine_chunks().to_batches()[0].to_tensor(null_to_nan=True))
+        cells = pa.concat_arrays([chunk for column in self._table.select(names).columns for chunk in column.chunks])
+        try:
+            numbers = pc.ascii_trim_whitespace(cells).cast(pa.float64())
+        except pa.ArrowException as error:
+            for name in names if len(names) > 1 else ():
+                self.column(name)  # raises for the first one at fault
+            raise BadData(
+                f"{self.path}: column {names[0]} must hold numbers with a decimal point, or n/a. {str(error)[:200]}"
+            ) from error
+        return np.array(numbers.to_numpy(zero_copy_only=False).reshape(len(names), -1).T, order="C")
 
     def column(self, name: str) -> np.ndarray:
         return self.values([name])[:, 0]
-
-    def _as_numbers(self, name: str) -> pa.ChunkedArray:
-        try:
-            return self._table[name].cast(pa.float64())
-        except pa.ArrowException as error:
-            raise BadData(
-                f"{self.path}: column {name} must hold numbers with a decimal point, or n/a. {str(error)[:200]}"
-            ) from error

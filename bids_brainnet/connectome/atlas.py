@@ -95,9 +95,13 @@ class Atlas:
     def of_names(cls, name: str, regions: list[str]) -> "Atlas":
         return cls(name, complete_table(pd.DataFrame({"name": regions})))
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return list(self.regions["name"])
+        return list(self.regions["name"].tolist())
+
+    @cached_property
+    def networks(self) -> list[str]:
+        return list(self.regions["network"].tolist())
 
     @property
     def coordinates(self) -> np.ndarray | None:

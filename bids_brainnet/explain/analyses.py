@@ -44,9 +44,8 @@ def path_weights_table(trees: Mapping[str, BrainTree]) -> pd.DataFrame:
 
 def levels_table(trees: Mapping[str, BrainTree], atlas: Atlas) -> pd.DataFrame:
     """How many ends of trunk edges each network has at each level."""
-    networks = atlas.regions["network"].tolist()
     ends = [
-        (name, level, networks[region])
+        (name, level, atlas.networks[region])
         for name, tree in trees.items()
         for edge, level in tree.trunk_edges.items()
         for region in edge

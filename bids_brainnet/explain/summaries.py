@@ -57,7 +57,7 @@ def nodes_table(explanation: Explanation, tree: BrainTree | None, atlas: Atlas) 
     sums = {f"importance_{name}": mask.sum(axis=1) for name, mask in explanation.importance.items()}
     columns = {
         "Node": atlas.names,
-        "network": atlas.regions["network"],
+        "network": atlas.networks,
         "score": tree.scores if tree else np.nan,
         "level": tree.node_levels if tree else np.nan,
         "importance": next((sums[key] for name in LEADS if (key := f"importance_{name}") in sums), np.nan),

@@ -11,6 +11,7 @@ from ..connectome.atlas import Atlas
 from ..model_settings import ExplainSettings
 
 Edge = tuple[int, int]
+TREE_COLUMNS = ("source", "target", "weight", "level", "source_network", "target_network")
 
 
 def spanning_tree(strengths: np.ndarray) -> nx.Graph:
@@ -34,14 +35,14 @@ def spanning_tree(strengths: np.ndarray) -> nx.Graph:
 
 def high_order_strengths(tree: nx.Graph, node_strengths: np.ndarray, orders: int) -> dict[Edge, float]:
     """Σ_s F^(s) for each edge (Eq. 17): order s is its ends' strengths and those of the regions s hops off it."""
-    totals = {}
+    totals, neighbours, strength = {}, nx.to_dict_of_lists(tree), node_strengths.tolist()
     for edge in tree.edges:
         ring = seen = set(edge)
-        total = orders * sum(node_strengths[region] for region in edge)
+        total = orders * sum(strength[region] for region in edge)
         for _ in range(orders):
-            ring = {neighbour for region in ring for neighbour in tree[region]} - seen
+            ring = {neighbour for region in ring for neighbour in neighbours[region]} - seen
             seen = seen | ring
-            total += sum(node_strengths[region] for region in ring)
+            total += sum(strength[region] for region in ring)
         totals[edge] = float(total)
     return totals
 
@@ -93,7 +94,7 @@ class BrainTree:
         present = ~np.isnan(strengths).all(axis=1)
         scores = np.nansum(strengths, axis=1) / (present.sum() - 1) if scores is None else scores
         tree = spanning_tree(strengths)
-        weights, forest = PathWeights.of(tree, strengths, scores, settings.orders), tree.copy()
+        weights, forest = PathWeights.of(tree, strengths, scores, settings.orders), nx.from_edgelist(tree.edges)
         for level in range(1, settings.levels + 1):
             components = [component for component in nx.connected_components(forest) if len(component) > 1]
             edges = [
@@ -110,35 +111,31 @@ class BrainTree:
         }
 
     @property
-    def node_levels(self) -> pd.Series:
+    def node_levels(self) -> list[int | None]:
         """The first trunk that passes through each region."""
-        levels = {
-            region: level
-            for edge, level in sorted(self.trunk_edges.items(), key=lambda item: -item[1])
-            for region in edge
-        }
-        return pd.Series(levels, index=range(len(self.scores)), dtype="Int64")
+        levels: list[int | None] = [None] * len(self.scores)
+        for (one, other), level in sorted(self.trunk_edges.items(), key=lambda item: -item[1]):
+            levels[one] = levels[other] = level
+        return levels
+
+    @property
+    def edges(self) -> list[Edge]:
+        return sorted((min(edge), max(edge)) for edge in self.graph.edges)
 
     def table(self, atlas: Atlas) -> pd.DataFrame:
-        """Its index is each edge's two rows of the atlas."""
-        edges = sorted((min(edge), max(edge)) for edge in self.graph.edges)
-        source, target = np.transpose(edges)
-        names, networks = atlas.regions["name"].to_numpy(), atlas.regions["network"].to_numpy()
-        columns = {
-            "source": names[source],
-            "target": names[target],
-            "weight": [self.graph.edges[edge]["weight"] for edge in edges],
-            "level": pd.array([self.graph.edges[edge].get("level") for edge in edges], "Int64"),
-            "source_network": networks[source],
-            "target_network": networks[target],
-        }
-        return pd.DataFrame(columns, index=pd.MultiIndex.from_arrays([source, target]))
+        """A row for each of `edges`."""
+        names, networks, rows = atlas.names, atlas.networks, []
+        for one, other in self.edges:
+            edge = self.graph[one][other]
+            rows.append((names[one], names[other], edge["weight"], edge.get("level"), networks[one], networks[other]))
+        return pd.DataFrame(rows, columns=TREE_COLUMNS, dtype=object)
 
     def named_graph(self, atlas: Atlas) -> nx.Graph:
-        graph, networks = self.graph.copy(), atlas.regions["network"].tolist()
-        for region, attributes in graph.nodes.items():
-            attributes.update(network=networks[region], score=float(self.scores[region]))
-        return nx.relabel_nodes(graph, dict(enumerate(atlas.names)))
+        graph, names = nx.Graph(), atlas.names
+        for region in self.graph:
+            graph.add_node(names[region], network=atlas.networks[region], score=float(self.scores[region]))
+        graph.add_edges_from((names[one], names[other], about) for one, other, about in self.graph.edges(data=True))
+        return graph
 
     def main_trunk_terms(self, alpha: float) -> tuple[float, float]:
         """The node and the connection contribution to the weight of the level-1 trunk that this α gives."""

@@ -12,7 +12,7 @@ from ..bids.run_outputs import RunOutputs
 from ..bids.series import companions, denoising_of
 from ..console import log
 from ..errors import BadData, Excluded, WrongUsage
-from ..parallel import spread
+from ..parallel import WORTH_PROCESSES, spread
 from ..settings import Options
 from .inputs import Study
 from .runs import Plan, extract_run, import_run, mask_file
@@ -44,7 +44,8 @@ def extract_all(study: Study, plan: Plan, figures: bool) -> list[Outcome]:
     label = "Importing series" if study.has_series else "Extracting series"
     figures = figures and not study.has_series
     work = partial(_process, options, figures)
-    outcomes = [outcome for batch in spread(work, jobs, study.n_cpus, label, processes=figures) for outcome in batch]
+    in_python = figures or (study.has_series and len(jobs) >= WORTH_PROCESSES)  # images are inflated outside the GIL
+    outcomes = [outcome for batch in spread(work, jobs, study.n_cpus, label, in_python) for outcome in batch]
     report_problems(outcomes)
     return outcomes
 

@@ -21,7 +21,7 @@ from ..connectome.atlas import Atlas
 from ..connectome.denoising import Denoising
 from ..console import log
 from ..errors import BadData, BrainnetError, Excluded, WrongUsage
-from ..parallel import cluster, spread
+from ..parallel import WORTH_PROCESSES, cluster, spread
 from ..reports.methods import write_citation
 from ..settings import Options
 from .extraction import Outcome, extract_all, raise_failures, report_problems
@@ -139,7 +139,7 @@ def _check_fit(study: Study, model: Manifest, plan: dict[str, tuple[Atlas, Denoi
 
 
 def _plain_trees(study: Study, plan: Plan, models: Sequence[Manifest], outcomes: Sequence[Outcome]) -> list[Outcome]:
-    covered = {(model.atlas.name, model.task) for model in models}
+    covered = {(model.atlas.name, model.task) for model in models if "neurotree" in model.recipe.networks}
     jobs = [
         (atlas, scan)
         for atlas, _ in plan
@@ -148,7 +148,11 @@ def _plain_trees(study: Study, plan: Plan, models: Sequence[Manifest], outcomes:
         )
     ]
     done = spread(
-        partial(write_strength_tree, study.options), jobs, study.n_cpus, "Growing trees", processes=len(jobs) > 100
+        partial(write_strength_tree, study.options),
+        jobs,
+        study.n_cpus,
+        "Growing trees",
+        processes=len(jobs) >= WORTH_PROCESSES,
     )
     return [problem for problems in done for problem in problems]
 

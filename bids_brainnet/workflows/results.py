@@ -130,7 +130,7 @@ def class_results(analysis: Analysis) -> dict[str, ClassResult]:
             tree = grow(explanation)
             table = tree.table(analysis.cohort.atlas)
             trunks = [grow(sums.explain(target, index)).trunk_edges for sums in by_fold if sums.counts[index]]
-            table["recurrence"] = [np.mean([edge in edges for edges in trunks]) for edge in table.index]
+            table["recurrence"] = [np.mean([edge in edges for edges in trunks]) for edge in tree.edges]
         results[level] = ClassResult(explanation, tree, table)
     return results
 

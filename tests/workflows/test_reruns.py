@@ -65,7 +65,15 @@ def test_changed_confounds_are_noticed(run, simulated, tmp_path, out):
 
 
 @pytest.mark.parametrize(
-    "lost", ["sub-01*_nodes.tsv", "sub-01*correlation_relmat.tsv", "metrics.tsv", "folds.tsv", "manifest.json"]
+    "lost",
+    [
+        "sub-01*diagnosis_nodes.tsv",
+        "sub-01*strength_nodes.tsv",
+        "sub-01*correlation_relmat.tsv",
+        "metrics.tsv",
+        "folds.tsv",
+        "manifest.json",
+    ],
 )
 def test_a_deleted_file_comes_back(run, study, out, lost):
     def analyse():
