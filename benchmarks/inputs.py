@@ -13,7 +13,7 @@ import pandas as pd
 from isal import igzip
 
 from bids_brainnet.bids.atlases import load_atlas
-from bids_brainnet.bids.files import write_series
+from bids_brainnet.bids.tables import write_series
 from bids_brainnet.workflows.simulation import region_signals
 
 

@@ -16,9 +16,9 @@ from bids_brainnet.connectome.graphs import Graphs, build_graphs
 from bids_brainnet.evaluation.crossval import Fold, Problem, gather
 from bids_brainnet.evaluation.folds import make_folds
 from bids_brainnet.model_settings import model_settings, override
-from bids_brainnet.models.base import REGISTRY, needed_fields
 from bids_brainnet.models.predictor import Recipe
 from bids_brainnet.parallel import available_cpus, spread
+from bids_brainnet.registry import REGISTRY
 
 REGISTRY["brainnetcnn"] = "benchmarks.brainnetcnn:BrainNetCnn"
 METRICS = ("auc", "accuracy", "precision", "recall", "f1")
@@ -56,7 +56,7 @@ def _predict(graphs: Graphs[np.ndarray], fold: Fold) -> dict[str, np.ndarray]:
 
 def compare(cohort: Cohort, variants: Mapping[str, Recipe], arguments: argparse.Namespace) -> pd.DataFrame:
     chosen = {name: recipe for name, recipe in variants.items() if any(text in name for text in arguments.only)}
-    needs = set().union(*(needed_fields(recipe.networks, recipe.settings) for recipe in chosen.values()))
+    needs = set().union(*(recipe.needs for recipe in chosen.values()))
     graphs = build_graphs([scan.series for scan in cohort.scans], model_settings().graphs, needs, available_cpus())
     folds = make_folds(cohort, arguments.folds, arguments.repeats, seed=0)
     problems = {name: Problem.of(cohort, folds, recipe, seed=0) for name, recipe in chosen.items()}

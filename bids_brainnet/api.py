@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from .bids.atlases import load_atlas
 from .bids.confounds import choose_denoising
-from .bids.layout import Run
 from .bids.model_store import read_manifest
 from .bids.phenotypes import Phenotype
+from .bids.run import Run
 from .connectome.atlas import Atlas
 from .connectome.cohort import NO_SESSION, Cohort, Scan, series_hash
 from .errors import Excluded, WrongUsage
@@ -23,11 +23,14 @@ from .model_settings import ExplainSettings, override
 from .parallel import available_cpus
 from .settings import Options
 from .workflows import results
-from .workflows.group import DESIGN_OPTIONS, gather_series, plan_series
-from .workflows.inference import Inference, SavedModel, TrainingPeople
+from .workflows.assembly import assemble_cohort
+from .workflows.group import gather_series, plan_series
+from .workflows.inference import Inference, SavedModel
 from .workflows.inputs import open_study
+from .workflows.recognition import TrainingPeople
+from .workflows.record import DESIGN_OPTIONS
 from .workflows.runs import extract_run
-from .workflows.scans import assemble_cohort, one_task
+from .workflows.scans import one_task
 from .workflows.training import analyse
 
 TRAINING_OPTIONS = {*DESIGN_OPTIONS, "models", "config", "device", "n_cpus"}
@@ -45,11 +48,8 @@ def extract(bold: str | Path, atlas: str | Path = "HarvardOxford", **options: An
 
 def load_cohort(bids_dir: str | Path, output_dir: str | Path | None = None, **options: Any) -> Cohort:
     """The cohort that `group` would analyse. Images are first extracted into `output_dir`; series need none."""
-    study = one_task(
-        open_study(
-            Options.of(bids_dir=Path(bids_dir), output_dir=Path(output_dir or Path(bids_dir, "unused")), **options)
-        )
-    )
+    output = Path(output_dir) if output_dir else Path(bids_dir, "unused")
+    study = one_task(open_study(Options.of(bids_dir=Path(bids_dir), output_dir=output, **options)))
     plan = plan_series(study)
     if len(plan) > 1 or not (output_dir or study.has_series):
         raise WrongUsage("load_cohort needs one atlas, and an output_dir for the series of images.")
@@ -70,10 +70,8 @@ def cross_validate(cohort: Cohort, **options: Any) -> dict[str, pd.DataFrame]:
 class LoadedModel:
     def __init__(self, folder: Path, device: str) -> None:
         self.manifest = read_manifest(folder)
-        self._model, self._people = (
-            SavedModel(self.manifest, device),
-            TrainingPeople(self.manifest.study_folds(), False),
-        )
+        self._model = SavedModel(self.manifest, device)
+        self._people = TrainingPeople(self.manifest.study_folds(), same_study=False)
 
     def predict(self, series: pd.DataFrame | ArrayLike, age: float | None = None) -> Inference:
         """One person's `predictions`, `brain_age` and `explanation`. A table's columns are matched by name."""
@@ -82,9 +80,8 @@ class LoadedModel:
         scans = [Scan("sub-new", NO_SESSION, self.manifest.task, values, (series_hash(values),))]
         columns = self.manifest.columns
         row = pd.DataFrame({columns.age: [None if age is None else str(age)]}, dtype=object)
-        return self._model.infer(
-            scans, Phenotype(Path("age"), row).traits(columns, scans), self._people.held_out(scans)
-        )[0]
+        traits = Phenotype(Path("age"), row).traits(columns, scans)
+        return self._model.infer(scans, traits, self._people.held_out(scans))[0]
 
 
 def load_model(folder: str | Path, device: str = "auto") -> LoadedModel:
@@ -94,9 +91,6 @@ def load_model(folder: str | Path, device: str = "auto") -> LoadedModel:
 def brain_tree(strengths: pd.DataFrame | ArrayLike, scores: ArrayLike | None = None, **settings: Any) -> nx.Graph:
     """The spanning tree of a symmetric matrix's absolute values; trunk edges have a `level`."""
     matrix = pd.DataFrame(strengths)
-    tree = BrainTree.grow(
-        np.abs(matrix.to_numpy()),
-        None if scores is None else np.asarray(scores, float),
-        override(ExplainSettings(), settings),
-    )
+    scores = None if scores is None else np.asarray(scores, float)
+    tree = BrainTree.grow(np.abs(matrix.to_numpy()), scores, override(ExplainSettings(), settings))
     return tree.named_graph(Atlas.of_names("", list(matrix.columns)))

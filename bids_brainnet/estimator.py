@@ -13,12 +13,11 @@ from sklearn.metrics import accuracy_score, r2_score
 from .bids.series import MIN_VOLUMES, require_regions
 from .connectome.cohort import Traits
 from .connectome.connectivity import kept_volumes, pool_runs
-from .connectome.graphs import Graphs, build_graphs
+from .connectome.graphs import Graphs
 from .connectome.target import Kind, Target
 from .errors import BadData, WrongUsage
 from .explain.importance import attribute
 from .model_settings import model_settings, override
-from .models.base import needed_fields
 from .models.predictor import Predictor, Recipe
 from .parallel import available_cpus
 from .settings import Options
@@ -70,22 +69,18 @@ class Estimator(BaseEstimator):
         """Each connection's evidence for `classes_[index]`, or for a high value: (scans, regions, regions)."""
         if self.model == "ensemble":
             raise WrongUsage("Importance belongs to one model. Fit Estimator('xgwgat'), 'neurotree' or 'linear'.")
-        return np.tensordot(
-            self.predictor_.target.contrast(index), attribute(self.predictor_, self.model, self._prepared(X))[0], 1
-        )
+        evidence, _ = attribute(self.predictor_, self.model, self._prepared(X))
+        return np.tensordot(self.predictor_.target.contrast(index), evidence, 1)
 
     def _graphs(self, X: Sequence[ArrayLike]) -> Graphs[np.ndarray]:
-        recipe = self.predictor_.recipe
-        needs = needed_fields(recipe.networks, recipe.settings)
-        return build_graphs(checked_series(X, self.regions_), recipe.settings.graphs, needs, available_cpus())
+        return self.predictor_.recipe.graphs(checked_series(X, self.regions_), available_cpus())
 
     def _prepared(self, X: Sequence[ArrayLike]) -> Graphs[np.ndarray]:
         return self.predictor_.prepare(self._graphs(X), Traits.unknown(len(X)), np.arange(len(X)))
 
     def __sklearn_tags__(self) -> Any:
-        return replace(
-            super().__sklearn_tags__(), estimator_type="regressor" if self.kind == "continuous" else "classifier"
-        )
+        kind = "regressor" if self.kind == "continuous" else "classifier"
+        return replace(super().__sklearn_tags__(), estimator_type=kind)
 
 
 def checked_series(series: Sequence[ArrayLike], regions: Sequence[Any]) -> list[np.ndarray]:

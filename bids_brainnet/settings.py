@@ -6,9 +6,9 @@ from typing import Any, Self
 
 from .errors import WrongUsage
 from .model_settings import PRESETS
+from .registry import BASELINES, NETWORKS
 
-NETWORKS = ("neurotree", "xgwgat", "gcn", "knn-gcn", "gat", "mixhop", "pna")
-MODELS = ("linear", "covariates", "ensemble", *NETWORKS)
+MODELS = (*BASELINES, "ensemble", *NETWORKS)
 MAX_REGIONS = 1_000
 MAX_VOLUMES = 50_000
 

@@ -11,9 +11,9 @@ from ..errors import BadData, InputMissing, WrongUsage
 from ..model_settings import override, read_toml
 from ..settings import Options
 from .files import read_json
-from .layout import Run
 from .names import sidecar_of
 from .numbers import NumberTable
+from .run import Run
 
 MOTION = ("trans_x", "trans_y", "trans_z", "rot_x", "rot_y", "rot_z")
 DISPLACEMENT = "framewise_displacement"
@@ -77,8 +77,10 @@ def read_confounds(path: Path | None, denoising: Denoising, volumes: int) -> Con
     ]
     chosen = [base + term for bases, expansion in groups for base in bases for term in EXPANSIONS[expansion]]
     if denoising.high_pass:
-        chosen += (cosines := fnmatch.filter(table.names, "cosine*"))
-        assumptions += ["The table has no cosine columns, so none removed slow drifts."] * (not cosines)
+        cosines = fnmatch.filter(table.names, "cosine*")
+        chosen += cosines
+        if not cosines:
+            assumptions.append("The table has no cosine columns, so none removed slow drifts.")
     chosen += _compcor(table, denoising.compcor, assumptions)
     chosen += [name for pattern in denoising.columns for name in fnmatch.filter(table.names, pattern) or [pattern]]
     chosen = list(dict.fromkeys(chosen))

@@ -6,7 +6,8 @@ from pathlib import Path
 from .. import __version__
 from ..connectome.atlas import Atlas
 from ..errors import WrongUsage
-from .files import read_json, write_json, write_table, write_text
+from .files import read_json, write_json, write_text
+from .tables import write_table
 
 NAME = "bids_brainnet"
 # Only what BIDS does not define yet: connectivity derivatives, predictions, and reports.
@@ -42,6 +43,6 @@ def describe(output_dir: Path, atlases: Iterable[Atlas]) -> None:
         folder = output_dir / "sourcedata" / "atlases" / f"atlas-{atlas.name}"
         about = {key: atlas.about[key] for key in ("Description", "License") if key in atlas.about}
         write_json(folder / f"atlas-{atlas.name}_description.json", {"Name": atlas.name, "License": "n/a"} | about)
-        if not atlas.about:  # a user's own regions, so that these series can be imported with their networks
+        if not atlas.is_named:  # a user's own regions, so that these series can be imported with their networks
             path = folder / f"atlas-{atlas.name}_dseg.tsv"
             write_table(path, atlas.regions, {"Description": "The regions of this atlas, in the order of the series."})

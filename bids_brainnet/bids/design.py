@@ -15,8 +15,9 @@ from ..connectome.target import AGE, Kind, Target
 from ..console import log
 from ..errors import BadData, WrongUsage
 from ..settings import Options
+from .cells import level_key, levels, looks_numeric, numbers
 from .phenotypes import MEAN_FD, PLAUSIBLE_AGES, Phenotype
-from .sheets import column_key, level_key, levels, looks_numeric, numbers
+from .sheets import column_key
 
 TARGET_COLUMNS = ("diagnosis", "group", "dx")
 CONTROL = re.compile(r"(healthy[ _-]?)?controls?|healthy|hcs?|ctrl|ctl", re.IGNORECASE)

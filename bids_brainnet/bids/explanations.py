@@ -14,8 +14,9 @@ from ..connectome.atlas import SPHERE_MM, Atlas
 from ..explain.importance import Explanation, keep_top
 from ..explain.summaries import edges_table, networks_table, nodes_table
 from ..explain.trees import BrainTree
-from .files import format_rows, write_bytes, write_json, write_matrix, write_table, write_text
+from .files import write_bytes, write_json, write_text
 from .names import label, sidecar_of
+from .tables import format_rows, write_matrix, write_table
 
 Namer = Callable[[str], Path]  # from a file's ending to its path
 ABOUT_IMPORTANCE = (
@@ -65,12 +66,7 @@ def _write_viewer_files(path_of: Namer, mask: np.ndarray, atlas: Atlas, top: int
 
     path = path_of("stat-importance_statmap.nii.gz")
     write_bytes(path, igzip.compress(atlas.paint(mask.sum(axis=1)).to_bytes(), 1, mtime=0))
-    shapes = (
-        "its voxels"
-        if atlas.layers
-        else f"a {SPHERE_MM} mm sphere at its centroid, as the atlas's images were not at hand"
-    )
-    write_json(
-        sidecar_of(path),
-        {"Description": f"xGW-GAT's importance, summed over each region's edges, in {shapes}."} | about,
-    )
+    spheres = f"a {SPHERE_MM} mm sphere at its centroid, as the atlas's images were not at hand"
+    shapes = "its voxels" if atlas.layers else spheres
+    description = f"xGW-GAT's importance, summed over each region's edges, in {shapes}."
+    write_json(sidecar_of(path), {"Description": description} | about)

@@ -3,108 +3,23 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..connectome.cohort import NO_SESSION
 from ..console import log
 from ..errors import BadData, InputMissing, NothingMatched, WrongUsage
 from ..settings import Options
 from . import names
-from .files import read_json
 from .filters import entity_filter
+from .run import VERSION_ENTITIES, Run
 
 PREFERRED_SPACES = ("MNI152NLin6Asym", "MNI152NLin2009cAsym")
 IMAGE_ENDINGS = ("_bold.nii.gz", "_bold.nii")
 SURFACE_ENDINGS = (".func.gii", "_bold.dtseries.nii")
-VERSION_ENTITIES = ("space", "cohort", "res", "den", "hemi", "echo", "desc", "stat")  # tell versions of one run apart
 
 
 def is_adult_mni(space: str | None) -> bool:
     return (space or "").startswith(("MNI152", "MNI305", "MNIColin"))
-
-
-@dataclass(frozen=True)
-class Run:
-    """A preprocessed image, or a table of region series."""
-
-    path: Path
-    root: Path
-    problem: str = ""  # why it cannot be used
-
-    @cached_property
-    def entities(self) -> names.Entities:
-        entities = names.parse(self.path.name)
-        return names.without(entities, "seg") | ({"atlas": entities["seg"]} if "seg" in entities else {})
-
-    @property
-    def acquisition(self) -> names.Entities:
-        """The entities that all of this run's files share."""
-        return names.without(self.entities, "atlas", *VERSION_ENTITIES)
-
-    @property
-    def source(self) -> names.Entities:
-        """The entities that its derivatives keep."""
-        return names.without(self.entities, "desc", "atlas", "stat")
-
-    @property
-    def is_series(self) -> bool:
-        return self.path.suffix == ".tsv"
-
-    @property
-    def participant(self) -> str:
-        return f"sub-{self.entities['sub']}"
-
-    @property
-    def session(self) -> str:
-        return f"ses-{self.entities['ses']}" if "ses" in self.entities else NO_SESSION
-
-    @property
-    def task(self) -> str:
-        return self.entities["task"]
-
-    @property
-    def space(self) -> str:
-        return self.entities.get("space", "native")
-
-    @property
-    def relative(self) -> str:
-        return self.path.relative_to(self.root).as_posix()
-
-    def sibling(self, entities: names.Entities, *endings: str) -> Path | None:
-        """The file beside this one with just these entities, in any order, and the first ending that exists."""
-        present = os.listdir(self.path.parent)
-        found = (
-            name for ending in endings for name in present if name.endswith(ending) and names.parse(name) == entities
-        )
-        return next((self.path.with_name(name) for name in found), None)
-
-    def metadata(self) -> dict[str, Any]:
-        """Sidecars merged by BIDS inheritance: deeper and more specific files win."""
-        own = names.parse(self.path.name)
-        ending = names.sidecar_of(self.path).name.rpartition("_")[2]
-        merged: dict[str, Any] = {}
-        for folder in reversed(self.path.parents[: len(Path(self.relative).parts)]):
-            candidates = [name for name in _listing(folder, self.root) if name.rpartition("_")[2] == ending]
-            for name in sorted(candidates, key=lambda name: (name.count("_"), name)):
-                if not name.startswith(".") and names.parse(name).items() <= own.items():
-                    merged |= read_json(folder / name)
-        return merged
-
-
-_root_sidecars: dict[tuple[Path, int], list[str]] = {}
-
-
-def _listing(folder: Path, root: Path) -> list[str]:
-    """The root may hold thousands of participants, so it is listed once for as long as it stays unchanged."""
-    if folder != root:
-        return os.listdir(folder)
-    key = (root, root.stat().st_mtime_ns)
-    if key not in _root_sidecars:
-        _root_sidecars[key] = [name for name in os.listdir(root) if name.endswith(".json")]
-    return _root_sidecars[key]
 
 
 def _is_series(name: str) -> bool:
@@ -178,7 +93,8 @@ def find_runs(root: Path, options: Options, space: str | None = None) -> list[Ru
             versions[names.stem(names.without(run.entities, *VERSION_ENTITIES))].append(run)
         chosen = [_choose(found, demanded, space) for found in versions.values()]
         runs += [run for run in chosen if not _is_concatenation(run, chosen)]
-        absent += [participant] * (not chosen)
+        if not chosen:
+            absent.append(participant)
     if options.participant_label and absent:
         raise NothingMatched(f"{root} has no preprocessed run or region series that matches for {', '.join(absent)}.")
     if not runs:
@@ -203,7 +119,7 @@ def _choose(versions: list[Run], demanded: str | None, preferred: str | None) ->
 
     if candidates := list(filter(usable, versions)):
         return min(candidates, key=preference)
-    found = sorted({run.space + " (one echo)" * ("echo" in run.entities) for run in versions})
+    found = sorted({f"{run.space} (one echo)" if "echo" in run.entities else run.space for run in versions})
     problem = (
         f"no volume in {demanded or ' or '.join(PREFERRED_SPACES)}; found {', '.join(found)}. "
         "Rerun fMRIPrep with that output space, or give --atlas an atlas in a space that was found."

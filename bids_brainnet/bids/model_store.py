@@ -19,8 +19,9 @@ from ..errors import BadData, InputMissing, WrongUsage
 from ..model_settings import ModelSettings, override
 from ..models.predictor import Predictor, Recipe, Weights
 from .atlases import NAMED, load_atlas
-from .files import digest, read_json, read_table, remove, write_bytes, write_json
+from .files import digest, read_json, remove, write_bytes, write_json
 from .names import label
+from .tables import read_table
 
 FORMAT_VERSION = 1
 
@@ -55,6 +56,7 @@ class Training:
     quantiles: dict[str, dict[str, dict[str, list[float]]]]  # model, class, predicted column: 5, 25, 50, 75, 95%
     at_chance: tuple[str, ...]  # models that did not beat chance
     summary: tuple[str, ...]
+    age_at_chance: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,6 +148,10 @@ def _content(manifest: Manifest) -> dict[str, Any]:
         "folds": [asdict(fold) | {"file": fold.file} for fold in manifest.folds],
         "atlas": {"name": atlas.name, "template": atlas.template, "digest": atlas.digest, "regions": regions},
     }
+
+
+def saved_models(output_dir: Path) -> list[Path]:
+    return sorted(path.parent for path in output_dir.glob("group/*/model/manifest.json"))
 
 
 def read_manifest(folder: Path) -> Manifest:

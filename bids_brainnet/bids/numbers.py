@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from ..errors import BadData
-from .files import from_text
+from .tables import from_text
 
 EXPECTED = "It must be tab-separated, with the column names in its first line."
 

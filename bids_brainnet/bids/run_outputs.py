@@ -11,8 +11,9 @@ import pandas as pd
 from ..connectome.atlas import Atlas
 from ..connectome.connectivity import MEASURES
 from . import names
-from .files import read_json, remove, write_json, write_matrix, write_series, write_table
-from .layout import Run
+from .files import read_json, remove, write_json
+from .run import Run
+from .tables import write_matrix, write_series, write_table
 
 EXCLUSION_COLUMNS = ["participant_id", "file", "reason"]
 ABOUT_MEASURE = {

@@ -16,10 +16,10 @@ from ..errors import BadData, Excluded
 from ..model_settings import override
 from ..settings import MAX_VOLUMES
 from .confounds import DISPLACEMENT
-from .files import read_table
-from .layout import Run
 from .names import without
 from .numbers import NumberTable
+from .run import Run
+from .tables import read_table
 
 MIN_VOLUMES_WITHOUT_TR = 60
 MIN_VOLUMES = 20

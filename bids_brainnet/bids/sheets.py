@@ -1,45 +1,26 @@
-"""Tables as people save them: TSV, CSV or xlsx, with titles, empty rows and decimal commas."""
+"""Tables as people save them: TSV, CSV or xlsx, with titles and empty rows."""
 
 import csv
 import io
 import re
-import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from ..errors import BadData, InputMissing
-from .files import from_text
+from .cells import tidy
 
 MISSING_CELLS = {"", "n/a", "na", "nan", "#n/a", "null", "."}
-MISSING_CODES = (-9999, -999, 9999)
 
 Lines = Iterator[tuple[int, list[str]]]
 
 
-class Borrowed(str):
-    """A cell from another table than the rest of its row."""
-
-    place: str
-
-    @classmethod
-    def of(cls, text: str, path: Path, line: int) -> "Borrowed":
-        cell = cls(text)
-        cell.place = f"{path}, line {line}"
-        return cell
-
-
 def column_key(name: str) -> str:
     """`Age`, ` age ` and `AGE` are one column, as are `Participant ID` and `participant_id`."""
-    return re.sub(r"[\s_-]+", "_", _tidy(name).casefold())
-
-
-def _tidy(cell: str) -> str:
-    return str(from_text(" ".join(unicodedata.normalize("NFC", cell).split())))
+    return re.sub(r"[\s_-]+", "_", tidy(name).casefold())
 
 
 def read_sheet(path: Path, key_columns: Sequence[str]) -> pd.DataFrame:
@@ -87,68 +68,10 @@ def _table(path: Path, header: list[str], lines: Lines) -> pd.DataFrame:
         raise BadData(f"{path} has more than one column named {repeated[0]!r}. Rename one.")
     records = {}
     for line, row in lines:
-        cells = [_tidy(cell) for cell in row]
+        cells = [tidy(cell) for cell in row]
         if any(cells[len(header) :]):
             raise BadData(f"{path}, line {line}: more cells than the header has. Is a comma in a value not quoted?")
         if any(cells) and not all(column_key(cell) == name for cell, name in zip(cells, header, strict=False)):
             pairs = zip(header, cells, strict=False)
             records[line] = {name: cell for name, cell in pairs if name and cell.casefold() not in MISSING_CELLS}
     return pd.DataFrame(list(records.values()), index=list(records), columns=named, dtype=object)
-
-
-def _parse(column: pd.Series) -> pd.Series:
-    text = column.fillna("").astype(str).str.replace("\N{MINUS SIGN}", "-").str.replace(",", ".")
-    parsed = pd.to_numeric(text, errors="coerce").astype(float)
-    return parsed.where(np.isfinite(parsed))
-
-
-def looks_numeric(column: pd.Series) -> bool:
-    """Most of its cells are numbers, so the others are mistakes to name rather than levels."""
-    return bool(_parse(column).count() > column.count() / 2)
-
-
-def numbers(column: pd.Series, path: Path, within: tuple[float, float] | None = None) -> np.ndarray:
-    """Floats with NaN for missing cells. A cell that could be read as a wrong number is named instead."""
-    values, complaints = check_numbers(column, path, within)
-    if complaints.any():
-        raise BadData(f"{next(filter(None, complaints))} Write a plain number, or n/a.")
-    return values
-
-
-def check_numbers(column: pd.Series, path: Path, within: tuple[float, float] | None) -> tuple[np.ndarray, np.ndarray]:
-    """The values, and for each cell a complaint or empty text."""
-    values, text = _parse(column), column.fillna("").astype(str)
-    problems = {"is not a number": column.notna() & values.isna()}
-    if within:
-        problems[f"is outside {within[0]:g} to {within[1]:g}"] = values.notna() & ~values.between(*within)
-    else:
-        commas, grouped = text.str.contains(","), text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}")
-        decimal_commas = (commas & ~grouped).any()
-        problems["could have a decimal mark or a thousands mark"] = grouped & (commas != decimal_commas)
-    problems["looks like a code for a missing value"] = values.isin(MISSING_CODES)
-    complaints = np.full(len(column), "", object)
-    for problem, wrong in problems.items():
-        for row in np.flatnonzero(wrong):
-            cell = column.iloc[row]
-            place = cell.place if isinstance(cell, Borrowed) else f"{path}, line {column.index[row]}"
-            complaints[row] = f"{place}, column {column.name}: {cell!r} {problem}."
-    return np.asarray(values, float), complaints
-
-
-def _plain(cell: str) -> str:
-    """Without the decimals and decimal commas that spreadsheets give to numbers."""
-    return cell.replace(",", ".").rstrip("0").rstrip(".") if re.fullmatch(r"-?\d+[.,]\d+", cell) else cell
-
-
-def level_key(cell: str) -> str:
-    """The same for each way of writing a level: `Control` and `control`, or `1`, `01` and `1.0`."""
-    return re.sub(r"^0+(?=\d+$)", "", _plain(_tidy(cell))).casefold()
-
-
-def levels(column: pd.Series, known: Iterable[str] = ()) -> np.ndarray:
-    """Text with one spelling for each level: a known one, else the commonest. Missing cells are empty."""
-    cells = [_plain(cell) for cell in column.fillna("")]
-    counts = Counter(cells)
-    spellings = {level_key(cell): cell for cell in (*sorted(counts, key=lambda cell: (counts[cell], cell)), *known)}
-    respelled = {cell: spellings[level_key(cell)] for cell in counts}
-    return np.array([respelled[cell] for cell in cells], str)

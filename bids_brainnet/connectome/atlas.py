@@ -95,6 +95,11 @@ class Atlas:
     def of_names(cls, name: str, regions: list[str]) -> "Atlas":
         return cls(name, complete_table(pd.DataFrame({"name": regions})))
 
+    @property
+    def is_named(self) -> bool:
+        """Bundled or downloadable, rather than a user's own."""
+        return bool(self.about)
+
     @cached_property
     def names(self) -> list[str]:
         return list(self.regions["name"].tolist())
@@ -121,7 +126,7 @@ class Atlas:
     def _footprint(self) -> tuple[Grid, np.ndarray, np.ndarray]:
         """Rows and their voxels. Without images, a region is a sphere at its centroid."""
         if self.layers:
-            grid = MNI_2MM if self.about else Grid.of(nib.load(self.layers[0].path))
+            grid = MNI_2MM if self.is_named else Grid.of(nib.load(self.layers[0].path))
             members = membership(self, grid)
             return grid, members.rows, members.voxels
         reach = SPHERE_MM // 2

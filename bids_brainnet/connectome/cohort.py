@@ -41,6 +41,11 @@ class Columns:
     covariates: tuple[Covariate, ...] = ()
     sites: tuple[str, ...] = ()  # as the training table spelled them
 
+    def place_of(self, name: str | None) -> int | None:
+        """A numeric covariate's column in `Traits.covariates`."""
+        columns = [covariate.name for covariate in self.covariates for _ in covariate.levels or [None]]
+        return columns.index(name) if name in columns else None
+
 
 @dataclass(frozen=True, eq=False)
 class Traits:
@@ -95,8 +100,12 @@ class Cohort:
         return (self.y > self.median).astype(int) if self.target.continuous else self.y
 
     @property
+    def class_names(self) -> np.ndarray:
+        return np.asarray(np.array(self.target.classes)[self.class_codes])
+
+    @property
     def observed(self) -> np.ndarray:
-        return self.y if self.target.continuous else np.array(self.target.levels)[self.y]
+        return self.y if self.target.continuous else self.class_names
 
 
 def series_hash(series: np.ndarray) -> str:

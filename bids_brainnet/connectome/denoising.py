@@ -85,7 +85,7 @@ class Projection:
     """
 
     def __init__(self, confounds: Confounds, denoising: Denoising, repetition_time: float, min_seconds: float) -> None:
-        self.confounds, self.kept = confounds, confounds.kept
+        self.confounds, self.denoising, self.kept = confounds, denoising, confounds.kept
         seconds = self.kept.sum() * repetition_time
         if seconds < min_seconds or not seconds:
             raise Excluded(f"only {seconds:g} s are left after dropping and censoring; the floor is {min_seconds:g} s")

@@ -92,14 +92,6 @@ def bands_table(gaps: pd.DataFrame) -> pd.DataFrame:
         guess = part["age"] - part["age"].mean()
         varies = part["age"].nunique() > 2 and part["predicted_age"].nunique() > 1
         errors = [part["gap"].abs().mean(), (part["gap"] ** 2).mean(), guess.abs().mean(), (guess**2).mean()]
-        rows.append(
-            (
-                name,
-                group,
-                band,
-                part.index.nunique(),
-                *errors,
-                part["age"].corr(part["predicted_age"]) if varies else np.nan,
-            )
-        )
+        correlation = part["age"].corr(part["predicted_age"]) if varies else np.nan
+        rows.append((name, group, band, part.index.nunique(), *errors, correlation))
     return pd.DataFrame(rows, columns=["model", "group", "band", "scans", "mae", "mse", "guess_mae", "guess_mse", "r"])

@@ -32,10 +32,10 @@ def spectral_decay(neurotree: Any, prepared: Graphs[np.ndarray], classes: np.nda
 
 
 def path_weights_table(trees: Mapping[str, BrainTree]) -> pd.DataFrame:
+    balanced = {level: tree.balanced_alpha() for level, tree in trees.items()}
     rows = [
-        (level, alpha, *tree.main_trunk_terms(alpha), balanced)
+        (level, alpha, *tree.main_trunk_terms(alpha), balanced[level])
         for level, tree in trees.items()
-        for balanced in [tree.balanced_alpha()]
         for alpha in np.linspace(0, 1, 11)
     ]
     table = pd.DataFrame(rows, columns=["class", "alpha", "node_term", "connection_term", "balanced_alpha"])
@@ -67,9 +67,7 @@ def network_means(matrices: np.ndarray, atlas: Atlas) -> np.ndarray:
 def age_band_tables(cohort: Cohort, observed: np.ndarray, rebuilt: np.ndarray) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Connectivity by class and age band, over the whole brain and by pair of networks, from `network_means`."""
     pairs = network_pairs(assignments(cohort.atlas)["yeo7"])
-    scans = pd.DataFrame(
-        {"class": np.array(cohort.target.classes)[cohort.class_codes], "band": age_band(cohort.traits.age)}
-    )
+    scans = pd.DataFrame({"class": cohort.class_names, "band": age_band(cohort.traits.age)})
     whole, by_network = [], []
     for (level, band), rows in scans[scans["band"] != ""].groupby(["class", "band"]).groups.items():
         about = {"class": level, "band": band, "scans": len(rows)}
@@ -89,10 +87,8 @@ def motion_table(static: np.ndarray, mean_fd: np.ndarray, atlas: Atlas) -> pd.Da
         return pd.DataFrame()
     rows, columns = np.triu_indices(static.shape[-1], 1)
     edges = static[known[:, None], rows, columns]
-    edges, motion = (
-        np.nan_to_num(edges - defined_mean(edges).astype(np.float32)),
-        mean_fd[known] - mean_fd[known].mean(),
-    )
+    edges = np.nan_to_num(edges - defined_mean(edges).astype(np.float32))
+    motion = mean_fd[known] - mean_fd[known].mean()
     names, places = np.array(atlas.names), atlas.regions[["x", "y", "z"]].to_numpy()
     return pd.DataFrame(
         {

@@ -1,4 +1,4 @@
-"""The interface of every model, and the registry that imports a model only when it is asked for."""
+"""The interface of every model."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -10,21 +10,10 @@ import numpy as np
 from ..connectome.graphs import Graphs
 from ..connectome.target import Target
 from ..model_settings import ModelSettings
+from ..registry import REGISTRY
 
 State = dict[str, np.ndarray]
 Split = tuple[np.ndarray, np.ndarray]  # rows for training, rows held out
-
-REGISTRY = {
-    "linear": "bids_brainnet.models.linear:Linear",
-    "covariates": "bids_brainnet.models.linear:Covariates",
-    "neurotree": "bids_brainnet.models.neurotree.model:NeuroTree",
-    "xgwgat": "bids_brainnet.models.xgwgat.model:XgwGat",
-    "gcn": "bids_brainnet.models.comparison:Gcn",
-    "knn-gcn": "bids_brainnet.models.comparison:KnnGcn",
-    "gat": "bids_brainnet.models.comparison:Gat",
-    "mixhop": "bids_brainnet.models.comparison:MixHop",
-    "pna": "bids_brainnet.models.comparison:Pna",
-}
 
 
 @dataclass(eq=False)
@@ -71,10 +60,3 @@ def model_class(name: str) -> type[Model]:
     module, _, attribute = REGISTRY[name].partition(":")
     found: type[Model] = getattr(import_module(module), attribute)
     return found
-
-
-def needed_fields(names: tuple[str, ...], settings: ModelSettings) -> set[str]:
-    """The costly fields of `Graphs` that these models read."""
-    if "neurotree" not in names:
-        return set()
-    return {"drift", "samples" if settings.neurotree.features == "samples" else "segment_profiles"}

@@ -63,6 +63,6 @@ def calibrated_loss(scores: np.ndarray, y: np.ndarray, target: Target) -> float:
 def ensemble_weights(held_out: list[np.ndarray | None], y: np.ndarray) -> np.ndarray:
     """Near equal, unless a model's held-out loss is clearly worse; equal where some model has none."""
     losses = [mean_loss(predictions, y) for predictions in held_out if predictions is not None]
-    return np.asarray(
-        softmax(-np.sqrt(len(y)) * np.array(losses) if len(losses) == len(held_out) else np.zeros(len(held_out)))
-    )
+    if len(losses) < len(held_out):
+        return np.full(len(held_out), 1 / len(held_out))
+    return np.asarray(softmax(-np.sqrt(len(y)) * np.array(losses)))

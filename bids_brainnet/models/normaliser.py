@@ -44,12 +44,8 @@ class Normaliser:
                 normaliser._harmonize(name, values, site)
             if name in STANDARDISED:
                 spread = np.atleast_1d(np.sqrt(np.einsum("i...,i...->...", values, values) / np.maximum(count, 1)))
-                scale = np.divide(
-                    1,
-                    spread,
-                    out=np.zeros_like(spread),
-                    where=(spread > 1e-6) & (count >= min(MIN_KNOWN, len(rows) / 2)),
-                )
+                usable = (spread > 1e-6) & (count >= min(MIN_KNOWN, len(rows) / 2))
+                scale = np.divide(1, spread, out=np.zeros_like(spread), where=usable)
                 normaliser.statistics[f"{name}.scale"] = scale.astype(np.float32)
         return normaliser
 

@@ -1,5 +1,6 @@
 """Everything that is fitted on one training fold: normaliser, models, calibrations and ensemble."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, Self
@@ -7,16 +8,15 @@ from typing import Any, Self
 import numpy as np
 
 from ..connectome.cohort import Traits
-from ..connectome.graphs import Graphs
+from ..connectome.graphs import Graphs, build_graphs
 from ..connectome.target import AGE, Target
 from ..model_settings import ModelSettings, override
+from ..registry import BASELINES
 from .base import Model, Split, State, model_class
 from .calibration import Calibration, ensemble_weights
 from .normaliser import Normaliser
 from .splits import inner_splits
 from .tuning import tune
-
-BASELINES = ("linear", "covariates")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,16 @@ class Recipe:
     @property
     def headline(self) -> str:
         return "ensemble" if self.networks else "linear"
+
+    @property
+    def needs(self) -> set[str]:
+        """The costly fields of `Graphs` that these models read."""
+        if "neurotree" not in self.networks:
+            return set()
+        return {"drift", "samples" if self.settings.neurotree.features == "samples" else "segment_profiles"}
+
+    def graphs(self, series: Sequence[np.ndarray], n_cpus: int = 1) -> Graphs[np.ndarray]:
+        return build_graphs(series, self.settings.graphs, self.needs, n_cpus)
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..bids.files import read_json, write_text
-from ..bids.model_store import Manifest, read_manifest
+from ..bids.model_store import Manifest, read_manifest, saved_models
 from ..connectome.atlas import Atlas
 from ..connectome.denoising import Denoising
 from ..errors import BrainnetError
@@ -45,9 +45,9 @@ def write_citation(
 ) -> None:
     """Also describes the other analyses in the output, so that no command loses another's methods."""
     analyses = {manifest.name: (manifest, settings or study_settings(manifest)) for manifest in manifests}
-    for path in output_dir.glob("group/*/model/manifest.json"):
+    for folder in saved_models(output_dir):
         with suppress(BrainnetError):
-            other = read_manifest(path.parent)
+            other = read_manifest(folder)
             analyses.setdefault(other.name, (other, study_settings(other)))
     ordered = [analyses[name] for name in sorted(analyses)]
     by_atlas = {manifest.atlas.name: (manifest.atlas, manifest.denoising) for manifest, _ in ordered}

@@ -13,7 +13,8 @@ import jinja2
 import pandas as pd
 
 from .. import __version__
-from ..bids.files import MISSING, write_text
+from ..bids.files import write_text
+from ..bids.tables import MISSING
 from .methods import Methods
 from .svg import save
 

@@ -55,7 +55,7 @@ def series(atlases: Sequence[Atlas], denoising: Denoising | None) -> str:
             f"Region time series of {named} were imported into bids_brainnet {__version__} as already denoised."
         ]
     sentences.append("Each series was z-scored.")
-    if any(atlas.about for atlas in atlases):
+    if any(atlas.is_named for atlas in atlases):
         sentences.append("Cortical regions were grouped by overlap into seven networks (Yeo et al. 2011).")
     return " ".join(sentences)
 

@@ -7,7 +7,7 @@ from functools import partial
 from ..bids import dataset
 from ..bids.confounds import confounds_file
 from ..bids.files import digest, locked, stamp
-from ..bids.layout import Run
+from ..bids.run import Run
 from ..bids.run_outputs import RunOutputs
 from ..bids.series import companions, denoising_of
 from ..console import log
@@ -34,12 +34,11 @@ class Outcome:
 
 def extract_all(study: Study, plan: Plan, figures: bool) -> list[Outcome]:
     options = study.options
-    jobs = [
-        (run, [step for step in plan if run.entities.get("atlas", step[0].name) == step[0].name]) for run in study.runs
-    ]
+    jobs = [(run, [(atlas, how) for atlas, how in plan if run.serves(atlas)]) for run in study.runs]
     jobs = [(run, steps) for run, steps in jobs if steps]
-    for run, steps in () if options.force else jobs:
-        _refuse_other_settings(run, steps, options)
+    if not options.force:
+        for run, steps in jobs:
+            _refuse_other_settings(run, steps, options)
     dataset.describe(options.output_dir, [atlas for atlas, _ in plan])
     label = "Importing series" if study.has_series else "Extracting series"
     figures = figures and not study.has_series

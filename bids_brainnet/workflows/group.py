@@ -1,37 +1,34 @@
 """`group`: extract what is missing, cross-validate, explain, and save the model."""
 
 import importlib.util
-from dataclasses import asdict
-from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .. import __version__
 from ..bids import dataset, names
 from ..bids.confounds import choose_denoising
 from ..bids.design import target_column
-from ..bids.files import digest, locked, read_json, write_json
+from ..bids.files import locked, read_json
 from ..bids.model_store import read_manifest
 from ..bids.series import denoising_of
+from ..cluster import cluster
 from ..connectome.atlas import Atlas
 from ..connectome.cohort import Cohort
 from ..connectome.denoising import Denoising
 from ..console import log
-from ..errors import BadData, BrainnetError, WrongUsage
-from ..parallel import cluster
+from ..errors import BadData, WrongUsage
 from ..reports.methods import write_citation
 from ..settings import Options
+from .assembly import assemble_cohort
 from .extraction import Outcome, extract_all, raise_failures, report_problems
 from .inputs import Study, open_study
+from .record import describe_analysis, is_finished, recording, refuse_other_settings
 from .saving import write_analysis
-from .scans import assemble_cohort, one_task, required_phenotype
+from .scans import one_task, required_phenotype
 from .training import analyse, make_problem, recipe_of
 
-RECORD = "analysis.json"
-DESIGN_OPTIONS = ("preset", "folds", "repeats", "seed", "permutations", "harmonize", "tune", "no_brain_age")
+RUNS_TO_CONSULT = 20  # for the settings of earlier series
 
 
 def run_group(options: Options) -> None:
@@ -51,9 +48,8 @@ def run_group(options: Options) -> None:
     with cluster(options.dask_scheduler):
         outcomes = gather_series(study, plan)
         for (atlas, _), folder in zip(plan, folders, strict=True):
-            cohort, exclusions, left_out = assemble_cohort(
-                study, atlas, [one for one in outcomes if one.atlas == atlas.name]
-            )
+            own = [outcome for outcome in outcomes if outcome.atlas == atlas.name]
+            cohort, exclusions, left_out = assemble_cohort(study, atlas, own)
             problems += left_out
             _check_design(cohort, options)
             with locked(folder):
@@ -64,10 +60,9 @@ def run_group(options: Options) -> None:
 def plan_series(study: Study) -> list[tuple[Atlas, Denoising]]:
     """Where the options are silent, `group` goes on with the series that `participant` left in the output."""
     earlier: dict[str, Denoising] = {}
-    for run in () if study.has_series else islice(study.runs, 20):
-        for path in sorted(
-            names.func_file(study.options.output_dir, run.source, "").parent.glob("*_stat-mean_timeseries.json")
-        ):
+    for run in () if study.has_series else study.runs[:RUNS_TO_CONSULT]:
+        folder = names.func_file(study.options.output_dir, run.source, "").parent
+        for path in sorted(folder.glob("*_stat-mean_timeseries.json")):
             sidecar = read_json(path)
             if denoising := denoising_of(sidecar):
                 earlier.setdefault(sidecar["Atlas"], denoising)
@@ -95,7 +90,7 @@ def gather_series(study: Study, plan: list[tuple[Atlas, Denoising]]) -> list[Out
 def _folder(options: Options, atlas: Atlas, column: str, several: bool) -> Path:
     name = f"atlas-{atlas.name}_target-{names.label(column)}"
     if options.analysis_name is not None:
-        name = options.analysis_name + f"_atlas-{atlas.name}" * several
+        name = f"{options.analysis_name}_atlas-{atlas.name}" if several else options.analysis_name
     if not name.strip(".") or names.label(name) == names.PLAIN_TREE:
         raise WrongUsage(f"--analysis-name cannot be {name!r}. Choose another.")
     return options.output_dir / "group" / names.file_text(name)
@@ -111,23 +106,14 @@ def _check_design(cohort: Cohort, options: Options) -> None:
 
 def _run_analysis(study: Study, cohort: Cohort, exclusions: pd.DataFrame, folder: Path) -> None:
     options = study.options
-    record = _record(cohort, exclusions, options)
-    before = read_json(folder / RECORD) if (folder / RECORD).is_file() else {}
-    if before and not options.force and digest(before["Settings"]) != digest(record["Settings"]):
-        changed = [
-            key for key, value in record["Settings"].items() if digest(value) != digest(before["Settings"].get(key))
-        ]
-        raise WrongUsage(
-            f"{folder} holds an analysis with other settings ({', '.join(changed)}). "
-            "Choose another --analysis-name, or replace it with --force."
-        )
+    record = describe_analysis(cohort, exclusions, options)
+    if not options.force:
+        refuse_other_settings(folder, record)
     dataset.describe(options.output_dir, [cohort.atlas])
-    if options.force or before.get("InputDigest") != record["InputDigest"] or not _is_whole(folder, before):
+    if options.force or not is_finished(folder, record):
         analysis = analyse(cohort, options, study.n_cpus)
-        write_json(folder / RECORD, record | {"InputDigest": None})  # unfinished, until it is written again below
-        write_analysis(analysis, exclusions, folder)
-        files = sorted(path.name for path in folder.glob("[!.]*.tsv"))
-        write_json(folder / RECORD, record | {"Files": files})
+        with recording(folder, record):
+            write_analysis(analysis, exclusions, folder)
     else:
         log.info("%s is up to date.", folder)
 
@@ -139,39 +125,3 @@ def _run_analysis(study: Study, cohort: Cohort, exclusions: pd.DataFrame, folder
 
         write_group_page(folder, manifest, record["Settings"], study.n_cpus)
     log.info("Results are in %s", folder)
-
-
-def _record(cohort: Cohort, exclusions: pd.DataFrame, options: Options) -> dict[str, Any]:
-    first, traits = cohort.scans[0], cohort.traits
-    settings = {key: getattr(options, key) for key in DESIGN_OPTIONS} | {
-        "participants": sorted({label.removeprefix("sub-") for label in options.participant_label}),
-        "sessions": sorted({label.removeprefix("ses-") for label in options.session_label}),
-        "filters": options.bids_filter_file and read_json(options.bids_filter_file),
-        "models": options.networks,
-        "model_settings": asdict(recipe_of(options).settings),
-        "atlas": cohort.atlas.name,
-        "task": first.task,
-        "denoising": first.denoising and asdict(first.denoising),
-        "min_seconds": options.min_seconds,
-        "target": cohort.target.name,
-        "target_type": cohort.target.kind,
-        "control": cohort.target.control,
-        "covariates": [covariate.name for covariate in cohort.columns.covariates],
-        "columns": [cohort.columns.age, cohort.columns.site, options.family_column],
-    }
-    tables = [table.to_numpy().tolist() for table in (cohort.ids, exclusions)]
-    arrays = [cohort.observed, cohort.family, cohort.given_folds, traits.age, traits.site, traits.covariates]
-    arrays += [scan.series for scan in cohort.scans]
-    details = [(scan.repetition_times, scan.mean_fd) for scan in cohort.scans]
-    inputs = digest(__version__, cohort.atlas.regions.to_json(), *tables, *arrays, details)
-    return {"Settings": settings, "InputDigest": inputs}
-
-
-def _is_whole(folder: Path, record: dict[str, Any]) -> bool:
-    try:
-        manifest = read_manifest(folder)
-        manifest.check_weights()
-        manifest.study_folds()
-    except BrainnetError:
-        return False
-    return all((folder / name).is_file() for name in record["Files"])

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..bids.atlases import atlas_of_series, load_atlas, named
+from ..bids.atlases import load_atlas, named
 from ..bids.dataset import check_output
-from ..bids.layout import Run, find_root, find_runs, is_adult_mni
+from ..bids.layout import find_root, find_runs, is_adult_mni
+from ..bids.run import Run
+from ..bids.series_atlas import atlas_of_series
 from ..connectome.atlas import Atlas
 from ..console import log
 from ..errors import NothingMatched, WrongUsage
@@ -33,12 +35,16 @@ class Study:
     def n_cpus(self) -> int:
         return self.options.n_cpus or available_cpus()
 
+    @property
+    def imported_atlases(self) -> list[str]:
+        return sorted({run.entities["atlas"] for run in self.runs}) if self.has_series else []
+
     def runs_for(self, atlas: Atlas) -> list[Run]:
-        return [run for run in self.runs if run.entities.get("atlas", atlas.name) == atlas.name]
+        return [run for run in self.runs if run.serves(atlas)]
 
     def atlases(self, implied: Sequence[str] = ()) -> list[Atlas]:
         """Those of --atlas, else the implied ones, else the input series', else the default."""
-        present = sorted({run.entities["atlas"] for run in self.runs}) if self.has_series else []
+        present = self.imported_atlases
         wanted = dict.fromkeys(self.options.atlas or implied or present or [DEFAULT_ATLAS])
         atlases = [self._imported(name, present) if present else self._spatial(name) for name in wanted]
         if repeated := [name for name, count in Counter(atlas.name for atlas in atlases).items() if count > 1]:
@@ -70,14 +76,14 @@ def open_study(options: Options) -> Study:
     if not runs[0].is_series:
         if options.space and _family(options.space) != _family(space):
             raise WrongUsage(f"--space {options.space} needs an --atlas in that space, not in {_family(space)}.")
-        used = Counter(
-            run.space + (f" at res-{run.entities['res']}" if "res" in run.entities else "")
-            for run in runs
-            if not run.problem
-        )
-        found = " and ".join(f"{count} run(s) in {name}" for name, count in used.items())
+        grids = Counter(_grid(run) for run in runs if not run.problem)
+        found = " and ".join(f"{count} run(s) in {grid}" for grid, count in grids.items())
         log.info("Found %s.", found or "no usable run")
     return Study(options, root, runs, own)
+
+
+def _grid(run: Run) -> str:
+    return f"{run.space} at res-{run.entities['res']}" if "res" in run.entities else run.space
 
 
 def _family(space: str | None) -> str:

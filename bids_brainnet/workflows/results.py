@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..bids.phenotypes import MEAN_FD
 from ..connectome.connectivity import kept_volumes
 from ..evaluation import brainage, comparisons
 from ..evaluation.crossval import gather, prediction_columns
 from ..evaluation.folds import fold_names
+from ..evaluation.verdicts import Verdicts
 from ..explain import analyses
 from ..explain.checks import checks_table
 from ..explain.classes import ClassSums
@@ -50,7 +52,7 @@ class ClassResult:
 
 def evaluation_tables(analysis: Analysis) -> Tables:
     cohort, main = analysis.cohort, analysis.main
-    validations = list(dict.fromkeys(filter(None, [main, analysis.brain_age])))
+    validations = analysis.validations
     names, ids = fold_names(cohort), cohort.ids
     tables = {
         "metrics": pd.concat(map(comparisons.metrics_table, validations)),
@@ -80,12 +82,11 @@ def evaluation_tables(analysis: Analysis) -> Tables:
 
 
 def summary(analysis: Analysis, tables: Tables) -> list[str]:
-    target, metrics = analysis.cohort.target.name, tables["metrics"]
-    own = [table[table["target"] == target] for table in (metrics, tables["comparisons"])]
-    headline = analysis.main.problem.recipe.headline
-    sentences = comparisons.summarise(
-        own[0], own[1], tables["sites"], tables.get("permutations", pd.DataFrame()), headline
+    metrics = tables["metrics"]
+    verdicts = Verdicts(
+        metrics, tables["comparisons"], analysis.cohort.target.name, analysis.main.problem.recipe.headline
     )
+    sentences = list(verdicts.sentences(tables["sites"], tables.get("permutations")))
     if analysis.brain_age:
         errors = metrics[(metrics["target"] == "age") & (metrics["metric"] == "mae")].set_index("model")["value"]
         name = analysis.brain_age.problem.recipe.headline
@@ -96,15 +97,22 @@ def summary(analysis: Analysis, tables: Tables) -> list[str]:
     return sentences
 
 
+def folds_table(analysis: Analysis) -> pd.DataFrame:
+    cohort = analysis.cohort
+    names, hashes = fold_names(cohort), ["+".join(scan.hashes) for scan in cohort.scans]
+    return pd.concat(
+        cohort.ids.assign(repeat=repeat, fold=names[fold_of], fold_index=fold_of, series_hash=hashes)
+        for repeat, fold_of in enumerate(analysis.main.problem.folds)
+    )
+
+
 def cohort_tables(analysis: Analysis) -> Tables:
     cohort = analysis.cohort
     motion = np.array([scan.mean_fd for scan in cohort.scans])
-    if "mean_fd" in (
-        names := [name for one in cohort.columns.covariates for name in [one.name] * (len(one.levels) or 1)]
-    ):
-        motion = cohort.traits.covariates[:, names.index("mean_fd")]
+    if (place := cohort.columns.place_of(MEAN_FD)) is not None:  # the user's own column comes first
+        motion = cohort.traits.covariates[:, place]
     scans = cohort.ids.assign(
-        **{"class": np.array(cohort.target.classes)[cohort.class_codes]},
+        **{"class": cohort.class_names},
         observed=cohort.observed,
         age=cohort.traits.age,
         site=np.where(cohort.traits.site == "", None, cohort.traits.site),  # type: ignore[call-overload]

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..bids.confounds import confounds_file, read_confounds
-from ..bids.layout import Run
 from ..bids.names import without
+from ..bids.run import Run
 from ..bids.series import mean_displacement, read_coverage, read_series, repetition_time_of, require_regions
 from ..connectome.atlas import Atlas
 from ..connectome.connectivity import zscore
 from ..connectome.denoising import Denoising, Projection
-from ..connectome.extraction import Origin, open_bold, parcellate
+from ..connectome.extraction import Origin, parcellate
+from ..connectome.images import open_bold
 from ..errors import BadData, Excluded
 
 Plan = Sequence[tuple[Atlas, Denoising]]
@@ -52,29 +53,29 @@ def extract_run(run: Run, plan: Plan, min_seconds: float) -> dict[str, Extracted
     repetition_time = repetition_time_of(run, run.metadata())
     if repetition_time is None:
         raise BadData("its JSON sidecar needs a RepetitionTime in seconds. The image's header is not trusted for it.")
-    cleaners: dict[Denoising, Projection | Excluded] = {}
+    results: dict[str, Extracted | Excluded] = {}
+    cleaners: dict[Atlas, Projection] = {}
     for denoising in dict.fromkeys(denoising for _, denoising in plan):
+        atlases = [atlas for atlas, how in plan if how == denoising]
         confounds = read_confounds(confounds_file(run), denoising, image.shape[3])
         try:
-            cleaners[denoising] = Projection(confounds, denoising, repetition_time, min_seconds)
+            cleaners |= dict.fromkeys(atlases, Projection(confounds, denoising, repetition_time, min_seconds))
         except Excluded as reason:
-            cleaners[denoising] = reason
-    if excluded := {atlas.name: why for atlas, denoising in plan if isinstance(why := cleaners[denoising], Excluded)}:
-        rest = [step for step in plan if step[0].name not in excluded]
-        return {**excluded, **(extract_run(run, rest, min_seconds) if rest else {})}
+            results |= {atlas.name: reason for atlas in atlases}
+    if not cleaners:
+        return results
 
-    parcellation = parcellate(image, mask, [atlas for atlas, _ in plan])
-    results: dict[str, Extracted | Excluded] = {}
-    for (atlas, denoising), means, coverage in zip(plan, parcellation.means, parcellation.coverage, strict=True):
-        clean = cleaners[denoising]
-        assert isinstance(clean, Projection)
+    parcellation = parcellate(image, mask, list(cleaners))
+    for (atlas, clean), means, coverage in zip(
+        cleaners.items(), parcellation.means, parcellation.coverage, strict=True
+    ):
+        denoising, confounds = clean.denoising, clean.confounds
         series = clean(np.where(coverage >= denoising.min_coverage, means, np.nan))
         try:
             require_regions(series)
         except Excluded as reason:
             results[atlas.name] = reason
             continue
-        confounds = clean.confounds
         sidecar = _describe(run, atlas, repetition_time, mean_displacement(confounds.displacement), denoising) | {
             "ConfoundRegressors": confounds.names,
             "DummyVolumes": np.flatnonzero(~confounds.steady).tolist(),
@@ -107,7 +108,9 @@ def _describe(
 
 
 def _assumptions(run: Run, atlas: Atlas, mask: Path | None) -> list[str]:
-    template = atlas.template or "an unnamed template"
-    unwarped = f"The atlas, drawn on {template}, was resampled to the image in {run.space} without warping."
-    unmasked = "There is no brain mask, so every varying voxel counts."
-    return [unwarped] * (template != run.space) + [unmasked] * (mask is None)
+    template, assumed = atlas.template or "an unnamed template", []
+    if template != run.space:
+        assumed.append(f"The atlas, drawn on {template}, was resampled to the image in {run.space} without warping.")
+    if mask is None:
+        assumed.append("There is no brain mask, so every varying voxel counts.")
+    return assumed

@@ -10,63 +10,52 @@ import pandas as pd
 
 from ..bids import names
 from ..bids.explanations import write_masks, write_tree
-from ..bids.files import remove, write_table
+from ..bids.files import remove
 from ..bids.model_store import Manifest, SavedFold, Training, store_weights, write_manifest
+from ..bids.tables import write_table
 from ..connectome.target import AGE
 from ..evaluation.brainage import correction
 from ..evaluation.crossval import prediction_columns
-from ..evaluation.folds import fold_names
+from ..evaluation.verdicts import at_chance
 from . import results
 from .training import Analysis
 
 
 def write_analysis(analysis: Analysis, exclusions: pd.DataFrame, folder: Path) -> None:
-    cohort, recipe = analysis.cohort, analysis.main.problem.recipe
+    cohort, settings = analysis.cohort, analysis.main.problem.recipe.settings
     classes = results.class_results(analysis)
-    tables = (
-        results.evaluation_tables(analysis)
-        | results.cohort_tables(analysis)
-        | results.explanation_tables(analysis, classes)
-    )
-    training, saved = _describe_training(analysis, tables), _store_folds(analysis, folder / "model")
-    first = cohort.scans[0]
+    tables = results.evaluation_tables(analysis) | results.cohort_tables(analysis)
+    tables |= results.explanation_tables(analysis, classes) | {"exclusions": exclusions}
     manifest = Manifest(
-        folder.name,
-        first.task,
-        cohort.atlas,
-        first.denoising,
-        cohort.target,
-        cohort.columns,
-        recipe.settings,
-        training,
-        saved,
-        folder / "model",
+        name=folder.name,
+        task=cohort.scans[0].task,
+        atlas=cohort.atlas,
+        denoising=cohort.scans[0].denoising,
+        target=cohort.target,
+        columns=cohort.columns,
+        settings=settings,
+        training=_describe_training(analysis, tables),
+        folds=_store_folds(analysis, folder / "model"),
+        folder=folder / "model",
     )
 
     stale = [folder / f"{name}.tsv" for name in results.DESCRIPTIONS if name != "folds"]
     remove(folder / "report.html", *stale, *folder.glob("class-*"), *folder.glob("figures/*"))
-    for name, table in (tables | {"exclusions": exclusions}).items():
+    for name, table in tables.items():
         if len(table) or name == "exclusions":
             write_table(folder / f"{name}.tsv", table, {"Description": results.DESCRIPTIONS[name]})
-    about: dict[str, object] = {"ModelsAtChance": training.at_chance}
+    about: dict[str, object] = {"ModelsAtChance": manifest.training.at_chance}
     for level, result in classes.items():
         path_of = partial(names.class_file, folder, level)
-        write_masks(path_of, result.explanation, result.tree, cohort.atlas, recipe.settings.explain.top_edges, about)
+        write_masks(path_of, result.explanation, result.tree, cohort.atlas, settings.explain.top_edges, about)
         if result.tree:
             write_tree(path_of, result.tree, result.tree_table, cohort.atlas, about)
+    _switch_to(manifest, results.folds_table(analysis).assign(model_id=manifest.id))
 
-    hashes = ["+".join(scan.hashes) for scan in cohort.scans]
-    folds = pd.concat(
-        cohort.ids.assign(
-            repeat=repeat,
-            fold=fold_names(cohort)[fold_of],
-            fold_index=fold_of,
-            series_hash=hashes,
-            model_id=manifest.id,
-        )
-        for repeat, fold_of in enumerate(analysis.main.problem.folds)
-    )
-    about = {"Description": results.DESCRIPTIONS["folds"]}
+
+def _switch_to(manifest: Manifest, folds: pd.DataFrame) -> None:
+    """Whenever the job is killed, the manifest that is in place has its own table of folds beside it."""
+    folder, about = manifest.folder.parent, {"Description": results.DESCRIPTIONS["folds"]}
     write_table(manifest.pending_folds, folds, about)
     write_manifest(manifest)
     write_table(folder / "folds.tsv", folds, about)
@@ -75,7 +64,7 @@ def write_analysis(analysis: Analysis, exclusions: pd.DataFrame, folder: Path) -
 
 def _store_folds(analysis: Analysis, folder: Path) -> tuple[SavedFold, ...]:
     saved = []
-    for validation in dict.fromkeys(filter(None, [analysis.main, analysis.brain_age])):
+    for validation in analysis.validations:
         ages = validation.predictions if validation.problem.target == AGE else {}
         for fold, result in zip(validation.folds, validation.results, strict=True):
             about = {
@@ -92,8 +81,8 @@ def _store_folds(analysis: Analysis, folder: Path) -> tuple[SavedFold, ...]:
 
 
 def _describe_training(analysis: Analysis, tables: results.Tables) -> Training:
-    cohort, versus = analysis.cohort, tables["comparisons"]
-    classes = np.array(cohort.target.classes)[cohort.class_codes]
+    cohort, comparisons = analysis.cohort, tables["comparisons"]
+    classes = cohort.class_names
     ages = cohort.traits.age[(analysis.brain_age or analysis.main).problem.eligible]
     quantiles = {
         name: {
@@ -106,9 +95,6 @@ def _describe_training(analysis: Analysis, tables: results.Tables) -> Training:
         }
         for name, predictions in analysis.main.predictions.items()
     }
-    at_chance = (
-        (versus["target"] == cohort.target.name) & (versus["against"] == "chance") & (versus["verdict"] != "better")
-    )
     return Training(
         scans=len(cohort),
         class_sizes=dict(Counter(classes.tolist())),
@@ -117,6 +103,7 @@ def _describe_training(analysis: Analysis, tables: results.Tables) -> Training:
         age_range=None if np.isnan(ages).all() else (math.floor(np.nanmin(ages)), math.ceil(np.nanmax(ages))),
         median=cohort.median if cohort.target.continuous else None,
         quantiles=quantiles,
-        at_chance=tuple(versus.loc[at_chance, "model"]),
+        at_chance=at_chance(comparisons, cohort.target.name),
+        age_at_chance=at_chance(comparisons, AGE.name),
         summary=tuple(results.summary(analysis, tables)),
     )

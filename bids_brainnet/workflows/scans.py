@@ -1,30 +1,18 @@
-"""From series on disk to scans, and from scans to a cohort."""
+"""From series on disk to scans and their rows of the participants' table."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import compress
 
-import numpy as np
-import pandas as pd
-
-from ..bids.layout import Run
-from ..bids.phenotypes import Phenotype, find_phenotype, read_phenotype
-from ..bids.run_outputs import EXCLUSION_COLUMNS
+from ..bids.participants import find_phenotype, read_phenotype
+from ..bids.phenotypes import Phenotype
+from ..bids.run import Run
 from ..bids.series import pool, read_series
-from ..bids.sheets import levels
 from ..connectome.atlas import Atlas
-from ..connectome.cohort import Cohort, Scan
+from ..connectome.cohort import Scan
 from ..console import log
 from ..errors import BadData, InputMissing, WrongUsage
-from ..parallel import in_threads
-from .extraction import Outcome, report_problems
+from .extraction import Outcome
 from .inputs import Study
-
-NO_SCAN = "no scan that matches"
-NAMED_PEOPLE = 20
 
 
 def by_scan(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
@@ -32,7 +20,7 @@ def by_scan(outcomes: Iterable[Outcome]) -> list[list[Outcome]]:
     groups: dict[tuple[str, str, str], list[Outcome]] = {}
     for outcome in outcomes:
         if outcome.series:
-            groups.setdefault((outcome.run.participant, outcome.run.session, outcome.run.task), []).append(outcome)
+            groups.setdefault(outcome.run.scan, []).append(outcome)
     return [groups[key] for key in sorted(groups)]
 
 
@@ -78,64 +66,3 @@ def required_phenotype(study: Study, keys: Sequence[Run | Scan]) -> Phenotype:
             "fMRIPrep writes none: give your table with --phenotype."
         )
     return phenotype
-
-
-def assemble_cohort(
-    study: Study, atlas: Atlas, outcomes: Sequence[Outcome]
-) -> tuple[Cohort, pd.DataFrame, list[Outcome]]:
-    """The cohort, the table of everything left out, and the runs among that."""
-    from ..bids.design import build_cohort, reasons_to_leave_out
-
-    read = in_threads(
-        partial(read_scan, atlas, study.options.min_seconds), by_scan(outcomes), study.n_cpus, "Reading series"
-    )
-    unreadable = [problem for _, problems in read for problem in problems]
-    report_problems(unreadable)
-    problems = [outcome for outcome in outcomes if outcome.error] + unreadable
-    scans = [scan for scan, _ in read if scan]
-    if not scans:
-        raise BadData(f"No run is left to analyse with {atlas.name}, for the reasons above.")
-    if len(ways := Counter(scan.denoising for scan in scans)) > 1:
-        listed = " and ".join(f"{way.name if way else 'unknown'} ({count} scans)" for way, count in ways.items())
-        raise BadData(f"The series were denoised in different ways: {listed}. Extract them again alike, with --force.")
-
-    phenotype = required_phenotype(study, scans)
-    reasons = reasons_to_leave_out(phenotype, study.options)
-    if reasons.all():
-        raise BadData(f"No scan is left ({scans[0].participant}: {reasons[0]}). Check the ids in {phenotype.path}.")
-    cohort = build_cohort(atlas, list(compress(scans, reasons == "")), phenotype[reasons == ""], study.options)
-    rows: list[tuple[str, str | None, str]]
-    rows = [(problem.run.participant, problem.run.relative, str(problem.error)) for problem in problems]
-    files = [group[0].run.relative for group, (scan, _) in zip(by_scan(outcomes), read, strict=True) if scan]
-    rows += [
-        (scan.participant, file, reason) for scan, file, reason in zip(scans, files, reasons, strict=True) if reason
-    ]
-    if not study.options.participant_label:
-        scanned = {outcome.run.participant for outcome in outcomes}
-        rows += [(person, None, NO_SCAN) for person in phenotype.listed if person not in scanned]
-    exclusions = pd.DataFrame(rows, columns=EXCLUSION_COLUMNS)
-    for reason, people in exclusions[len(problems) :].groupby("reason")["participant_id"]:
-        _name_people(f"Left out, {reason}", people)
-    if cohort.columns.age and not study.options.no_brain_age:
-        _name_people("Left out of brain age only, no age", cohort.ids["participant_id"][np.isnan(cohort.traits.age)])
-    return cohort, _with_class_and_site(exclusions, study, cohort), problems
-
-
-def _with_class_and_site(exclusions: pd.DataFrame, study: Study, cohort: Cohort) -> pd.DataFrame:
-    """These show whether exclusions fall unevenly. They are known for people who have a run."""
-    runs = {run.participant: run for run in study.runs}
-    people = [person for person in exclusions["participant_id"].unique() if person in runs]
-    known = {}
-    with suppress(BadData):  # a faulty row of someone who is left out anyway
-        phenotype = required_phenotype(study, [runs[person] for person in people])
-        classes = levels(
-            phenotype.cells(None if cohort.target.continuous else cohort.target.name), cohort.target.levels
-        )
-        known = {"class": classes, "site": levels(phenotype.cells(cohort.columns.site), cohort.columns.sites)}
-    return exclusions.join(pd.DataFrame(known, people, ["class", "site"]).replace("", None), on="participant_id")
-
-
-def _name_people(what: str, people: pd.Series) -> None:
-    if names := list(people.unique()):
-        more = f" and {len(names) - NAMED_PEOPLE} more" if len(names) > NAMED_PEOPLE else ""
-        log.warning("%s: %s%s.", what, ", ".join(names[:NAMED_PEOPLE]), more)

@@ -9,7 +9,8 @@ from isal import igzip
 
 from ..bids.atlases import load_atlas
 from ..bids.confounds import DISPLACEMENT, MOTION
-from ..bids.files import write_bytes, write_json, write_table
+from ..bids.files import write_bytes, write_json
+from ..bids.tables import write_table
 from ..connectome.atlas import Atlas, Grid, membership
 from ..console import progress
 
@@ -42,11 +43,8 @@ def region_signals(random: np.random.Generator, atlas: Atlas, volumes: int, age:
 def write_run(root: Path, stem: str, signals: np.ndarray, atlas: Atlas, random: np.random.Generator) -> None:
     """The image, mask, sidecar and confounds of one run whose regions carry these signals, plus motion and noise."""
     volumes = len(signals)
-    steps = (
-        random.normal(0, 0.02, (volumes, 6))
-        * random.lognormal(0, 0.3)
-        * np.where(random.random((volumes, 1)) < 0.02, 8, 1)
-    )
+    steps = random.normal(0, 0.02, (volumes, 6)) * random.lognormal(0, 0.3)
+    steps[random.random(volumes) < 0.02] *= 8  # now and then, a jerk
     confounds = pd.DataFrame(steps.cumsum(axis=0) / [1, 1, 1, 50, 50, 50], columns=MOTION)
     confounds[["csf", "white_matter"]] = slow_noise(random, volumes, 2)
     confounds["cosine00"] = np.cos(np.pi * (np.arange(volumes) + 0.5) / volumes)
@@ -84,13 +82,8 @@ def simulate_study(root: Path, people: int, unlabelled: int = 0, volumes: int = 
         patient, age = index % 2, round(random.uniform(20, 70), 1)
         effect = patient * random.uniform(0.7, 1.3)
         participant = f"sub-{index + 1:02}"
-        write_run(
-            root,
-            f"{participant}_task-rest",
-            region_signals(random, atlas, volumes, age + 6 * patient, effect),
-            atlas,
-            random,
-        )
+        signals = region_signals(random, atlas, volumes, age + 6 * patient, effect)
+        write_run(root, f"{participant}_task-rest", signals, atlas, random)
         diagnosis = ("control", "patient")[patient] if index < people - unlabelled else None
         rows.append((participant, diagnosis, age, random.choice(["F", "M"]), random.choice(["A", "B"])))
     table = pd.DataFrame(rows, columns=["participant_id", "diagnosis", "age", "sex", "site"])

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..connectome.atlas import Atlas
 from ..connectome.cohort import Cohort
-from ..connectome.graphs import Graphs, build_graphs
+from ..connectome.graphs import Graphs
 from ..connectome.target import AGE
 from ..evaluation.brainage import brain_age_problem
 from ..evaluation.crossval import CrossValidation, Fold, FoldResult, Problem, evaluate_fold
@@ -20,7 +20,7 @@ from ..explain.checks import deletion_predictions
 from ..explain.classes import ClassSums, untrained_sums
 from ..explain.importance import explain_scans
 from ..model_settings import model_settings
-from ..models.base import State, needed_fields
+from ..models.base import State
 from ..models.predictor import Predictor, Recipe
 from ..parallel import spread
 from ..settings import Options
@@ -48,6 +48,10 @@ class Analysis:
     shuffled: list[dict[str, float]]  # each model's score in each permutation
     graphs: Graphs[np.ndarray]
 
+    @property
+    def validations(self) -> list[CrossValidation]:
+        return [self.main, self.brain_age] if self.brain_age and self.brain_age is not self.main else [self.main]
+
 
 @dataclass(frozen=True, eq=False)
 class Task:
@@ -72,16 +76,13 @@ def analyse(cohort: Cohort, options: Options, n_cpus: int, explain: bool = True)
     seeds = [derive_seed(options.seed, index, 1) for index in range(options.permutations)]
     shuffles = [make_problem(replace(cohort, y=permute_labels(cohort, seed)), options, seed) for seed in seeds]
 
-    recipe = main.recipe
-    needs = needed_fields(recipe.networks, recipe.settings)
-    graphs = build_graphs([scan.series for scan in cohort.scans], recipe.settings.graphs, needs, n_cpus)
+    graphs = main.recipe.graphs([scan.series for scan in cohort.scans], n_cpus)
     tasks = [Task(fold, cohort.class_codes if explain else None) for fold in main.split()]
     tasks += [Task(fold) for fold in (age.split() if age else ())]
     tasks += [Task(fold, keep_weights=False) for problem in shuffles for fold in problem.split()]
-    workers = network_workers(options, n_cpus) if recipe.networks else n_cpus
-    done = spread(
-        partial(_run, graphs, cohort.atlas), tasks, workers, "Training folds", processes=bool(recipe.networks)
-    )
+    networks = bool(main.recipe.networks)
+    workers = network_workers(options, n_cpus) if networks else n_cpus
+    done = spread(partial(_run, graphs, cohort.atlas), tasks, workers, "Training folds", processes=networks)
 
     results = (result for result, _ in done)
 
@@ -89,7 +90,9 @@ def analyse(cohort: Cohort, options: Options, n_cpus: int, explain: bool = True)
         return CrossValidation(problem, list(islice(results, len(list(problem.split())))))
 
     validation = collect(main)
-    brain_age = collect(age) if age else validation if cohort.target == AGE else None
+    brain_age = collect(age) if age else None
+    if cohort.target == AGE:
+        brain_age = validation
     shuffled = [collect(problem).point_scores() for problem in shuffles]
     return Analysis(cohort, validation, brain_age, [found for _, found in done if found], shuffled, graphs)
 

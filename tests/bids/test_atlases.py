@@ -13,7 +13,8 @@ from images import LABELS, NAMES, make_bold, region_means, save, standardised, w
 
 from bids_brainnet.bids import atlases
 from bids_brainnet.bids.atlases import NAMED, load_atlas
-from bids_brainnet.connectome.extraction import open_bold, parcellate
+from bids_brainnet.connectome.extraction import parcellate
+from bids_brainnet.connectome.images import open_bold
 from bids_brainnet.errors import BrainnetError
 from bids_brainnet.settings import MAX_REGIONS
 

@@ -6,9 +6,9 @@ from studies import read, write_participants, write_study
 
 from bids_brainnet.errors import BadData, WrongUsage
 from bids_brainnet.settings import Options
+from bids_brainnet.workflows.assembly import assemble_cohort
 from bids_brainnet.workflows.group import gather_series, plan_series
 from bids_brainnet.workflows.inputs import open_study
-from bids_brainnet.workflows.scans import assemble_cohort
 
 PEOPLE = 12
 LINEAR = ("group", "--models", "linear", "--no-report", "--no-brain-age")

@@ -5,7 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from bids_brainnet.bids import files
@@ -74,21 +73,6 @@ def test_work_goes_on_where_the_file_system_has_no_locks(tmp_path, monkeypatch):
     with files.locked(tmp_path):
         files.write_text(tmp_path / "result", "done")
     assert (tmp_path / "result").read_text() == "done"
-
-
-def test_text_stays_text_and_comes_back(tmp_path):
-    path = tmp_path / "table.tsv"
-    table = pd.DataFrame({"=name": ["=1+1", "@x", "-1", "None", "a\tb", "01"], "value": [1.5, np.nan, 0, 1, 2, 3]})
-    files.write_table(path, table, {"Description": "Odd cells."})
-    assert path.read_text().startswith("'=name\tvalue\n'=1+1\t1.5\n'@x\tn/a\n-1\t0\n")
-    pd.testing.assert_frame_equal(files.read_table(path), table)
-
-
-def test_a_matrix_keeps_every_single_precision_digit(tmp_path):
-    matrix = np.random.default_rng(0).standard_normal((3, 3)).astype(np.float32)
-    matrix[0, 1] = np.nan
-    files.write_matrix(tmp_path / "matrix.tsv", matrix, ["a", "=b", "1"], {})
-    np.testing.assert_array_equal(files.read_matrix(tmp_path / "matrix.tsv").astype(np.float32), matrix)
 
 
 @pytest.mark.parametrize("content", [b"", b"{", b"[1]", b"\xff\xfe\x00"])

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bids_brainnet.bids.phenotypes import find_phenotype, read_phenotype
+from bids_brainnet.bids.participants import find_phenotype, read_phenotype
 from bids_brainnet.connectome.cohort import Columns, Covariate
 from bids_brainnet.errors import BadData
 from bids_brainnet.settings import Options

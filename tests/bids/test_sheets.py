@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bids_brainnet.bids.sheets import levels, numbers, read_sheet
+from bids_brainnet.bids.cells import levels, numbers
+from bids_brainnet.bids.sheets import read_sheet
 from bids_brainnet.errors import BadData
 
 ROWS = [

@@ -16,7 +16,7 @@ from bids_brainnet.errors import WrongUsage
 from bids_brainnet.explain.importance import attribute
 from bids_brainnet.model_settings import ModelSettings, model_settings, override
 from bids_brainnet.models import device, trainer
-from bids_brainnet.models.base import REGISTRY, model_class
+from bids_brainnet.models.base import model_class
 from bids_brainnet.models.calibration import Calibration, ensemble_weights
 from bids_brainnet.models.combat import fit_combat
 from bids_brainnet.models.device import resolve_device
@@ -26,7 +26,7 @@ from bids_brainnet.models.normaliser import Normaliser
 from bids_brainnet.models.optimiser import Optimiser
 from bids_brainnet.models.predictor import Predictor, Recipe
 from bids_brainnet.models.splits import assign_folds, inner_splits
-from bids_brainnet.settings import NETWORKS
+from bids_brainnet.registry import NETWORKS
 
 
 @pytest.mark.parametrize("features", [5, 80])
@@ -119,10 +119,6 @@ def test_an_uncalibrated_linear_model_without_evidence_predicts_the_commonest_gr
     model = model_class("linear")(Target("grade", "ordinal", tuple("1234")), ModelSettings())
     model.fit(graphs, y, [])
     assert model.scores(graphs[:1].map(np.zeros_like)).argmax() == 0
-
-
-def test_the_registry_and_the_options_list_the_same_networks():
-    assert set(REGISTRY) == {"linear", "covariates", *NETWORKS}
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from distributed import LocalCluster, get_worker
 from outputs import LINEAR, contents, differences, finish, only, start
 from studies import write_study
 
-from bids_brainnet import parallel
+from bids_brainnet.cluster import cluster
 from bids_brainnet.errors import BadData, InputMissing, WorkerLost, WrongUsage
-from bids_brainnet.parallel import ALLOCATIONS, available_cpus, cluster, spread
+from bids_brainnet.parallel import ALLOCATIONS, available_cpus, spread
 
 
 def two_workers(processes):
@@ -69,7 +69,7 @@ def test_an_error_on_the_cluster_keeps_its_kind(threaded):
 
 
 def test_workers_with_another_release_are_refused(threaded, monkeypatch):
-    monkeypatch.setattr(parallel, "version", lambda _: threading.current_thread().name)
+    monkeypatch.setattr("bids_brainnet.cluster.version", lambda _: threading.current_thread().name)
     with pytest.raises(WrongUsage, match="this release"), cluster(threaded.scheduler_address):
         pass
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...bids.model_store import Manifest
+from ...bids.model_store import Manifest, Training
 from .labels import model_label, short
 from .layout import canvas, dodge, legend, legend_height, name_rows, place
 from .style import ALERT, INK, class_colours, model_colours
@@ -45,7 +45,7 @@ def prediction(table: pd.DataFrame, manifest: Manifest) -> Figure:
     return figure
 
 
-def age_gap(table: pd.DataFrame, training_range: tuple[int, int] | None) -> Figure:
+def age_gap(table: pd.DataFrame, training: Training) -> Figure:
     table = table.loc[list(model_colours(table.index))]
     rows = range(len(table))
     age = table["age"].iloc[0]
@@ -53,15 +53,15 @@ def age_gap(table: pd.DataFrame, training_range: tuple[int, int] | None) -> Figu
     figure = canvas(height + 0.8)
     axes = place(figure, 1.4, 0.7, 5.6, height)
     lines = {"brain age": PERSON}
-    if training_range:
+    if training.age_range:
         lines["ages in training"] = {"color": TRAINING_AGES, "linewidth": 7, "solid_capstyle": "butt"}
-        axes.axvspan(*training_range, color=TRAINING_AGES, linewidth=0)
+        axes.axvspan(*training.age_range, color=TRAINING_AGES, linewidth=0)
     if np.isfinite(age):
         lines["recorded age"] = {"color": ALERT}
         axes.axvline(age, color=ALERT)
         axes.hlines(rows, age, table["predicted_age"], INK, linewidth=0.9)
     axes.plot(table["predicted_age"], rows, **PERSON)
-    name_rows(axes, list(table.index))
+    name_rows(axes, [model_label(name, training.age_at_chance) for name in table.index])
     axes.set_xlabel("Age (years)")
     legend(figure, {}, lines)
     return figure

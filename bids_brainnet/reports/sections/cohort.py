@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from ...bids.files import MISSING
+from ...bids.tables import MISSING
 from ..figures import cohort as figures
 from ..page import Page
 from .results import Results

@@ -84,6 +84,6 @@ def _add_brain_age(page: Page, one: Explained, manifest: Manifest) -> None:
     else:
         caption = "Brain age. This person's age is unknown, so there is no gap."
     page.heading("Brain age")
-    figure = person.age_gap(ages.set_index("model"), manifest.training.age_range)
+    figure = person.age_gap(ages.set_index("model"), manifest.training)
     page.figure(figure, one.figure_path("brainage"), caption)
     page.table(titled(ages, AGE_COLUMNS), "In years")

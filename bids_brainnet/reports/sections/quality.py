@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from ...bids import names
-from ...bids.files import read_matrix
 from ...bids.series import denoising_of
+from ...bids.tables import read_matrix
 from ...connectome.atlas import Atlas
 from ...connectome.denoising import Denoising
 from ..figures.quality import connectome
