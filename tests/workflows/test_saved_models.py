@@ -90,6 +90,35 @@ def test_a_new_person_gets_every_file_without_a_phenotype(apply, trained, tmp_pa
     assert age[["age", "gap", "corrected_gap"]].isna().all(axis=None)
 
 
+def test_each_row_is_flagged_by_its_own_models_chance_result(apply, trained, tmp_path):
+    manifest = read_manifest(shutil.copytree(trained.folder / "model", tmp_path / "model"))
+    write_manifest(
+        replace(manifest, training=replace(manifest.training, at_chance=("ensemble",), age_at_chance=("linear",)))
+    )
+    write_series(tmp_path / "new", "sub-new_task-rest", SERIES)
+    apply(manifest.folder)
+    for name, flagged in (("predictions", "ensemble"), ("brainage", "linear")):
+        table = read(only(tmp_path, f"sub-new*_{name}.tsv"))
+        assert list(table["model"][table["flags"].str.contains("did not beat chance")]) == [flagged]
+
+
+def test_brain_age_on_shuffled_ages_is_recorded_as_at_chance(run, tmp_path):
+    table = write_study(tmp_path / "study", people=60)
+    found = []
+    for name, ages in (("true", table["age"]), ("shuffled", table["age"].to_numpy()[::-1])):
+        write_participants(tmp_path / "study", table.assign(age=ages))
+        run(tmp_path / "study", tmp_path / name, "group", "--models", "linear", "--no-report")
+        training = read_manifest(only(tmp_path / name, "model")).training
+        found.append(("linear" in training.at_chance, "linear" in training.age_at_chance))
+    assert found == [(False, False), (False, True)]
+
+
+def test_a_model_without_neurotree_leaves_the_plain_tree(apply, model, tmp_path):
+    write_series(tmp_path / "new", "sub-new_task-rest", SERIES)
+    apply(model)
+    assert "desc-strength" in only(tmp_path / "out", "*_tree.tsv").name
+
+
 def test_the_model_folder_holds_nothing_about_any_one_person(trained):
     files, folds = contents(trained.folder / "model"), read(trained.folder / "folds.tsv")
     everything = b"".join(files.values())
