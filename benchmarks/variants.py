@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from bids_brainnet import load_cohort
+from bids_brainnet.allocation import available_cpus
 from bids_brainnet.connectome.cohort import Cohort
 from bids_brainnet.connectome.graphs import Graphs, build_graphs
 from bids_brainnet.evaluation.crossval import Fold, Problem, gather
 from bids_brainnet.evaluation.folds import make_folds
 from bids_brainnet.model_settings import model_settings, override
 from bids_brainnet.models.predictor import Recipe
-from bids_brainnet.parallel import available_cpus, spread
+from bids_brainnet.parallel import spread
 from bids_brainnet.registry import REGISTRY
 
 REGISTRY["brainnetcnn"] = "benchmarks.brainnetcnn:BrainNetCnn"

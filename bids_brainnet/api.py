@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .allocation import available_cpus
 from .bids.atlases import load_atlas
 from .bids.confounds import choose_denoising
 from .bids.model_store import read_manifest
@@ -20,7 +21,6 @@ from .estimator import Estimator as Estimator
 from .estimator import checked_series
 from .explain.trees import BrainTree
 from .model_settings import ExplainSettings, override
-from .parallel import available_cpus
 from .settings import Options
 from .workflows import results
 from .workflows.assembly import assemble_cohort

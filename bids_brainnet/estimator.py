@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 
+from .allocation import available_cpus
 from .bids.series import MIN_VOLUMES, require_regions
 from .connectome.cohort import Traits
 from .connectome.connectivity import kept_volumes, pool_runs
@@ -19,7 +20,6 @@ from .errors import BadData, WrongUsage
 from .explain.importance import attribute
 from .model_settings import model_settings, override
 from .models.predictor import Predictor, Recipe
-from .parallel import available_cpus
 from .settings import Options
 
 

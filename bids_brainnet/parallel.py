@@ -19,17 +19,8 @@ from .errors import WorkerLost
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
-ALLOCATIONS = ("SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE", "NSLOTS", "NCPUS", "LSB_DJOB_NUMPROC")
 WORTH_PROCESSES = 100  # small tasks; fewer do not repay the start of the workers
 ROOM_TO_SHARE_ARRAYS = 2**31  # in bytes; `apptainer --containall` offers 64 MB
-
-
-def available_cpus() -> int:
-    """Respects CPU affinity and cgroup quotas, and the word of a batch system that enforces neither."""
-    import joblib
-
-    given = next((int(count) for name in ALLOCATIONS if (count := os.environ.get(name, "")).isdecimal()), 0)
-    return int(min(joblib.cpu_count(), given or joblib.cpu_count()))
 
 
 def in_threads(function: Callable[[Item], Result], items: Iterable[Item], n_cpus: int, label: str = "") -> list[Result]:

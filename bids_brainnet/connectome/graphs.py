@@ -34,6 +34,10 @@ class Graphs(Generic[Array]):
     def __getitem__(self, rows: Any) -> "Graphs[Array]":
         return self.map(lambda array: array[rows])
 
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(self, entry.name).nbytes for entry in fields(self))
+
     def map(self, function: Callable[[Array], Any]) -> "Graphs[Any]":
         return Graphs(**{entry.name: function(getattr(self, entry.name)) for entry in fields(self)})
 

@@ -75,7 +75,8 @@ class FoldResult:
     history: pd.DataFrame
 
 
-def evaluate_fold(fold: Fold, predictor: Predictor, test: Graphs[np.ndarray]) -> FoldResult:
+def evaluate_fold(fold: Fold, predictor: Predictor, graphs: Graphs[np.ndarray]) -> FoldResult:
+    test = predictor.prepare(graphs, fold.problem.traits, fold.test)
     standardised = predictor.predict_standardised(test)
     references = {
         WITH_COVARIATES + name: predictor.in_units(_with_covariates(predictor, name, test, standardised[name]))
@@ -84,14 +85,8 @@ def evaluate_fold(fold: Fold, predictor: Predictor, test: Graphs[np.ndarray]) ->
     }
     if predictor.target.continuous:
         references["mean"] = np.full((len(test), 1), fold.problem.y[fold.train].mean())
-    history = pd.DataFrame(
-        [
-            (name, fold.repeat, fold.index, *point)
-            for name, model in predictor.models.items()
-            for point in model.history
-        ],
-        columns=["model", "repeat", "fold", "step", "training_loss", "held_out_loss"],
-    )
+    points = [(name, fold.repeat, fold.index, *at) for name, model in predictor.models.items() for at in model.history]
+    history = pd.DataFrame(points, columns=["model", "repeat", "fold", "step", "training_loss", "held_out_loss"])
     predictions = {name: predictor.in_units(values) for name, values in standardised.items()}
     return FoldResult(predictions, references, predictor.weights(), history)
 

@@ -71,4 +71,8 @@ def at_chance(comparisons: pd.DataFrame, target: str) -> tuple[str, ...]:
 
 
 def _span(row: pd.Series, value: str = "value", sign: str = "") -> str:
-    return f"{row[value]:{sign}z.2f}, 95% interval {row['ci_low']:{sign}z.2f} to {row['ci_high']:{sign}z.2f}"
+    """With two decimals, or as many as show that the interval misses zero."""
+    low, high = row["ci_low"], row["ci_high"]
+    margin = min(abs(low), abs(high)) if low * high > 0 else 1
+    style = f"{sign}z.{next((digits for digits in range(2, 6) if round(margin, digits)), 6)}f"
+    return f"{row[value]:{style}}, 95% interval {low:{style}} to {high:{style}}"

@@ -16,16 +16,14 @@ from .trees import BrainTree
 
 HOPS = 9
 BALANCES = (0.1, 0.3, 0.5)  # λ and 1 - λ give transposed graphs
-SCANS_PER_CLASS = 2  # in each fold
 
 
 def spectral_decay(neurotree: Any, prepared: Graphs[np.ndarray], classes: np.ndarray) -> pd.DataFrame:
-    """A row for each sampled scan, λ and k."""
-    rows = np.concatenate([np.flatnonzero(classes == level)[:SCANS_PER_CLASS] for level in np.unique(classes)])
+    """A row for each scan, λ and k."""
     records = [
         (level, balance, hop, norm)
         for balance in BALANCES
-        for level, norms in zip(classes[rows], neurotree.operator_norms(prepared[rows], HOPS, balance), strict=True)
+        for level, norms in zip(classes, neurotree.operator_norms(prepared, HOPS, balance), strict=True)
         for hop, norm in enumerate(norms)
     ]
     return pd.DataFrame(records, columns=["class", "lambda", "k", "norm"])

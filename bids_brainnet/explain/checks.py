@@ -13,18 +13,21 @@ from ..evaluation.metrics import interval
 from ..models.base import State
 from ..models.predictor import Predictor
 from .classes import ClassSums
-from .importance import attribute, top_edges
+from .importance import top_edges
 from .summaries import masks_of
 
-DELETED_SHARE = 0.05
+DELETED_SHARE = 0.2  # a disease spreads over so many edges that the rest make up for a smaller share
 RANDOM_DRAWS = 3
 
 
 def delete_edges(
     predictor: Predictor, prepared: Graphs[np.ndarray], rows: np.ndarray, columns: np.ndarray
 ) -> Graphs[np.ndarray]:
-    """The same scans, with these edges set to the training mean in every field."""
-    deleted = np.zeros(prepared.profile.shape[1:], bool)
+    """The same scans, with these edges set to the training mean in every field.
+
+    So is the diagonal, since a region's own entry in the profile sums up its edges and would stand in for them.
+    """
+    deleted = np.eye(prepared.profile.shape[-1], dtype=bool)
     deleted[rows, columns] = deleted[columns, rows] = True
     fields = {
         name: np.where(deleted, predictor.normaliser.baseline(name), values)
@@ -33,24 +36,21 @@ def delete_edges(
     return replace(prepared, **fields)
 
 
-def deletion_predictions(
-    predictor: Predictor, train: Graphs[np.ndarray], codes: np.ndarray, test: Graphs[np.ndarray]
-) -> State:
+def deletion_predictions(predictor: Predictor, train: ClassSums, test: Graphs[np.ndarray]) -> State:
     """Test predictions without the top edges, and without as many at random: (scans, 1 + draws, width) for each model.
 
     Edges are ranked on training people; ranked on the test people, pure noise would pass.
     """
-    target, random, regions = predictor.target, np.random.default_rng(predictor.seed), test.profile.shape[-1]
+    target, regions = predictor.target, test.profile.shape[-1]
     count = max(1, round(DELETED_SHARE * regions * (regions - 1) / 2))
+    masks = [train.explain(target, index).importance for index in range(len(target.classes))]
+    draws = np.random.default_rng(predictor.seed).random((RANDOM_DRAWS, regions, regions))
+    at_random = [delete_edges(predictor, test, *top_edges(draw, count)) for draw in draws]
     predictions = {}
     for name in predictor.recipe.brain_models:
-        sums = ClassSums.of({name: attribute(predictor, name, train, sampled=True)[0]}, {}, codes, target)
-        mask = np.nansum([sums.explain(target, index).importance[name] for index in range(len(target.classes))], axis=0)
-        rankings = [mask, *random.random((RANDOM_DRAWS, regions, regions))]
-        versions = (delete_edges(predictor, test, *top_edges(ranking, count)) for ranking in rankings)
-        predictions[name] = np.stack(
-            [predictor.in_units(predictor.calibrated(name, version)) for version in versions], axis=1
-        )
+        top = top_edges(np.nansum([mask[name] for mask in masks], axis=0), count)
+        versions = [delete_edges(predictor, test, *top), *at_random]
+        predictions[name] = np.stack([predictor.in_units(predictor.calibrated(name, one)) for one in versions], axis=1)
     return predictions
 
 

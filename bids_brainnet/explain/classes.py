@@ -1,7 +1,8 @@
 """Explanations of classes, from held-out people only."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -31,12 +32,27 @@ class ClassSums:
         )
 
     @classmethod
-    def pool(cls, parts: Sequence["ClassSums"]) -> "ClassSums":
-        def total(states: list[State]) -> State:
-            return {name: np.sum([state[name] for state in states], axis=0) for name in states[0]}
+    def sampled(
+        cls, predictor: Predictor, prepared: Graphs[np.ndarray], codes: np.ndarray, inspect: bool
+    ) -> "ClassSums":
+        """For the checks, with one member of a bag answering for each scan."""
+        evidence: State = {}
+        inner: State = {}
+        for name in predictor.recipe.brain_models:
+            evidence[name], _ = attribute(predictor, name, prepared, sampled=True)
+            if inspect:
+                inner |= predictor.models[name].inspect(prepared, sampled=True)
+        inner.pop("rebuilt", None)
+        return cls.of(evidence, inner, codes, predictor.target)
 
-        counts = np.sum([part.counts for part in parts], axis=0)
-        return cls(counts, total([part.evidence for part in parts]), total([part.inner for part in parts]))
+    @staticmethod
+    def pool(parts: Iterable["ClassSums"]) -> "ClassSums":
+        return reduce(ClassSums.__add__, parts)
+
+    def __add__(self, other: "ClassSums") -> "ClassSums":
+        evidence = {name: sums + other.evidence[name] for name, sums in self.evidence.items()}
+        inner = {name: sums + other.inner[name] for name, sums in self.inner.items()}
+        return ClassSums(self.counts + other.counts, evidence, inner)
 
     def can_explain(self, target: Target, index: int) -> bool:
         return bool(self.counts[index] and self.counts[target.references(index)].sum())
@@ -58,13 +74,3 @@ class ClassSums:
 
 def _sum_and_count(values: np.ndarray) -> np.ndarray:
     return np.stack([np.nansum(values, axis=0), np.isfinite(values).sum(axis=0)])
-
-
-def untrained_sums(predictor: Predictor, prepared: Graphs[np.ndarray], codes: np.ndarray) -> ClassSums:
-    """What models with random weights make of the same scans."""
-    twin = predictor.untrained()
-    evidence = {name: attribute(twin, name, prepared, sampled=True)[0] for name in twin.models}
-    inner: State = {}
-    for model in twin.models.values():
-        inner |= model.inspect(prepared, sampled=True)
-    return ClassSums.of(evidence, inner, codes, predictor.target)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..allocation import available_cpus
 from ..bids.atlases import load_atlas, named
 from ..bids.dataset import check_output
 from ..bids.layout import find_root, find_runs, is_adult_mni
@@ -13,7 +14,6 @@ from ..bids.series_atlas import atlas_of_series
 from ..connectome.atlas import Atlas
 from ..console import log
 from ..errors import NothingMatched, WrongUsage
-from ..parallel import available_cpus
 from ..settings import Options
 
 DEFAULT_ATLAS = "HarvardOxford"

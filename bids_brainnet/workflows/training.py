@@ -6,37 +6,25 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
-import pandas as pd
 
+from ..allocation import available_memory
+from ..cluster import CLUSTER
 from ..connectome.atlas import Atlas
 from ..connectome.cohort import Cohort
 from ..connectome.graphs import Graphs
 from ..connectome.target import AGE
+from ..console import log
 from ..evaluation.brainage import brain_age_problem
 from ..evaluation.crossval import CrossValidation, Fold, FoldResult, Problem, evaluate_fold
 from ..evaluation.folds import derive_seed, make_folds, permute_labels
-from ..explain.analyses import network_means, spectral_decay
-from ..explain.checks import deletion_predictions
-from ..explain.classes import ClassSums, untrained_sums
-from ..explain.importance import explain_scans
+from ..explain.folds import FoldExplanations, explain_fold
 from ..model_settings import model_settings
-from ..models.base import State
-from ..models.predictor import Predictor, Recipe
+from ..models.predictor import Recipe
 from ..parallel import spread
 from ..settings import Options
 from .inputs import network_workers
 
-PEOPLE_RANKING_EDGES = 256  # of a training fold, for the deletion check
-SCANS_AT_ONCE = 128
-
-
-@dataclass(frozen=True, eq=False)
-class FoldExplanations:
-    trained: ClassSums
-    untrained: ClassSums
-    deletions: State
-    rebuilt: State  # NeuroTree's connectivity for each test scan, by pair of networks
-    decay: pd.DataFrame | None
+WORKER_BYTES = 10**9  # torch and a network's working memory, beside a fold's copy of the graphs
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +69,7 @@ def analyse(cohort: Cohort, options: Options, n_cpus: int, explain: bool = True)
     tasks += [Task(fold) for fold in (age.split() if age else ())]
     tasks += [Task(fold, keep_weights=False) for problem in shuffles for fold in problem.split()]
     networks = bool(main.recipe.networks)
-    workers = network_workers(options, n_cpus) if networks else n_cpus
+    workers = _workers(graphs, network_workers(options, n_cpus), len(tasks)) if networks else n_cpus
     done = spread(partial(_run, graphs, cohort.atlas), tasks, workers, "Training folds", processes=networks)
 
     results = (result for result, _ in done)
@@ -97,39 +85,19 @@ def analyse(cohort: Cohort, options: Options, n_cpus: int, explain: bool = True)
     return Analysis(cohort, validation, brain_age, [found for _, found in done if found], shuffled, graphs)
 
 
+def _workers(graphs: Graphs[np.ndarray], n_cpus: int, tasks: int) -> int:
+    """As many as fit beside the cohort's graphs and the copy of them that workers share."""
+    size = graphs.nbytes
+    fitting = (available_memory() - WORKER_BYTES - 2 * size) / (WORKER_BYTES + 1.25 * size)
+    workers = int(np.clip(fitting, 1, n_cpus))
+    if workers < min(n_cpus, tasks) and not CLUSTER.get():
+        log.info("Memory allows %d fold(s) at a time, so some of the %d cores stay idle.", workers, n_cpus)
+    return workers
+
+
 def _run(graphs: Graphs[np.ndarray], atlas: Atlas, task: Task) -> tuple[FoldResult, FoldExplanations | None]:
-    fold = task.fold
-    predictor = fold.fit(graphs)
-    test = predictor.prepare(graphs, fold.problem.traits, fold.test)
-    result = evaluate_fold(fold, predictor, test)
+    predictor = task.fold.fit(graphs)
+    result = evaluate_fold(task.fold, predictor, graphs)
     if not task.keep_weights:
-        return replace(result, weights=replace(result.weights, arrays={})), None
-    return result, None if task.codes is None else _explain(fold, predictor, graphs, test, task.codes, atlas)
-
-
-def _explain(
-    fold: Fold,
-    predictor: Predictor,
-    graphs: Graphs[np.ndarray],
-    test: Graphs[np.ndarray],
-    codes: np.ndarray,
-    atlas: Atlas,
-) -> FoldExplanations:
-    target, trained, untrained, rebuilt = predictor.target, [], [], []
-    for part in np.array_split(np.arange(len(test)), -(-len(test) // SCANS_AT_ONCE)):
-        rows, scans = fold.test[part], test[part]
-        evidence, inner = explain_scans(predictor, scans, graphs.profile[rows])
-        if "rebuilt" in inner:
-            rebuilt.append(network_means(inner.pop("rebuilt"), atlas))
-        trained.append(ClassSums.of(evidence, inner, codes[rows], target))
-        untrained.append(untrained_sums(predictor, scans, codes[rows]))
-
-    rankers = np.random.default_rng(predictor.seed).permutation(fold.train)[:PEOPLE_RANKING_EDGES]
-    deletions = deletion_predictions(
-        predictor, predictor.prepare(graphs, fold.problem.traits, rankers), codes[rankers], test
-    )
-    decay = None
-    if "neurotree" in predictor.models and fold.repeat == 0:
-        decay = spectral_decay(predictor.models["neurotree"], test, np.array(target.classes)[codes[fold.test]])
-    by_network = {"rebuilt": np.concatenate(rebuilt)} if rebuilt else {}
-    return FoldExplanations(ClassSums.pool(trained), ClassSums.pool(untrained), deletions, by_network, decay)
+        result = replace(result, weights=replace(result.weights, arrays={}))
+    return result, None if task.codes is None else explain_fold(task.fold, predictor, graphs, task.codes, atlas)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import pandas as pd
 import pytest
 from studies import PLANTED
 from toys import DIAGNOSIS, raw_graphs, toy_cohort
@@ -58,6 +59,13 @@ def test_the_deletion_check_fails_on_noise():
     ]
     assert {row["check"] for row in excesses} == {"deletion_excess"}
     assert abs(np.mean([row["value"] for row in excesses])) < 0.04
+
+
+def test_explaining_a_few_scans_at_a_time_changes_nothing(monkeypatch):
+    cohort = toy_cohort()
+    whole = explained(cohort, models=("linear",))[1]["explanation_checks"]
+    monkeypatch.setattr("bids_brainnet.explain.folds.PAIRS_AT_ONCE", 3 * 12**2)
+    pd.testing.assert_frame_equal(explained(cohort, models=("linear",))[1]["explanation_checks"], whole, atol=1e-5)
 
 
 def test_linear_evidence_sums_to_the_change_in_log_odds_from_the_training_mean():

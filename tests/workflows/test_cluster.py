@@ -1,4 +1,4 @@
-"""Cores, worker processes and Dask. Every cluster here lives on loopback, with no dashboard."""
+"""Worker processes and Dask. Every cluster here lives on loopback, with no dashboard."""
 
 import json
 import os
@@ -8,7 +8,6 @@ import threading
 import time
 
 import dask
-import joblib
 import pytest
 from distributed import LocalCluster, get_worker
 from outputs import LINEAR, contents, differences, finish, only, start
@@ -16,7 +15,7 @@ from studies import write_study
 
 from bids_brainnet.cluster import cluster
 from bids_brainnet.errors import BadData, InputMissing, WorkerLost, WrongUsage
-from bids_brainnet.parallel import ALLOCATIONS, available_cpus, spread
+from bids_brainnet.parallel import spread
 
 
 def two_workers(processes):
@@ -29,22 +28,6 @@ def two_workers(processes):
 def threaded():
     with two_workers(processes=False) as workers:
         yield workers
-
-
-@pytest.mark.parametrize(
-    ("environment", "expected"),
-    [
-        ({}, 64),
-        ({"SLURM_CPUS_PER_TASK": "4", "SLURM_CPUS_ON_NODE": "16"}, 4),
-        ({"SLURM_CPUS_ON_NODE": "1"}, 1),
-        ({"SLURM_CPUS_PER_TASK": "128"}, 64),
-        ({"NSLOTS": "many"}, 64),
-    ],
-)
-def test_a_job_uses_the_cores_that_it_was_given(monkeypatch, environment, expected):
-    monkeypatch.setattr(joblib, "cpu_count", lambda: 64)
-    monkeypatch.setattr(os, "environ", {key: os.environ[key] for key in os.environ.keys() - ALLOCATIONS} | environment)
-    assert available_cpus() == expected
 
 
 def test_a_worker_killed_for_memory_is_explained():
