@@ -11,4 +11,4 @@ def __getattr__(name: str) -> Any:
     """The Python API loads on first use, so that the command starts at once."""
     if name not in __all__:
         raise AttributeError(name)
-    return getattr(import_module(".api", __name__), name)
+    return getattr(import_module(".estimator" if name == "Estimator" else ".api", __name__), name)

@@ -17,12 +17,11 @@ from .bids.run import Run
 from .connectome.atlas import Atlas
 from .connectome.cohort import NO_SESSION, Cohort, Scan, series_hash
 from .errors import Excluded, WrongUsage
-from .estimator import Estimator as Estimator
-from .estimator import checked_series
 from .explain.trees import BrainTree
 from .model_settings import ExplainSettings, override
 from .settings import Options
 from .workflows import results
+from .workflows.arrays import checked_series
 from .workflows.assembly import assemble_cohort
 from .workflows.group import gather_series, plan_series
 from .workflows.inference import Inference, SavedModel

@@ -11,9 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 
 from .allocation import available_cpus
-from .bids.series import MIN_VOLUMES, require_regions
 from .connectome.cohort import Traits
-from .connectome.connectivity import kept_volumes, pool_runs
 from .connectome.graphs import Graphs
 from .connectome.target import Kind, Target
 from .errors import BadData, WrongUsage
@@ -21,6 +19,7 @@ from .explain.importance import attribute
 from .model_settings import model_settings, override
 from .models.predictor import Predictor, Recipe
 from .settings import Options
+from .workflows.arrays import checked_series
 
 
 class Estimator(BaseEstimator):
@@ -81,19 +80,3 @@ class Estimator(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         kind = "regressor" if self.kind == "continuous" else "classifier"
         return replace(super().__sklearn_tags__(), estimator_type=kind)
-
-
-def checked_series(series: Sequence[ArrayLike], regions: Sequence[Any]) -> list[np.ndarray]:
-    """Z-scored arrays in the order of `regions`. A table's columns are matched by name."""
-    checked = []
-    for index, one in enumerate(series):
-        if isinstance(one, pd.DataFrame) and set(one.columns) != set(regions):
-            raise BadData(f"The columns of series {index} are not the model's regions.")
-        values = np.asarray(one[list(regions)] if isinstance(one, pd.DataFrame) else one, float)
-        if values.shape[1:] != (len(regions),) or kept_volumes(values).sum() < MIN_VOLUMES or np.isinf(values).any():
-            raise BadData(
-                f"Series {index} has shape {values.shape}; it needs {len(regions)} columns, {MIN_VOLUMES} finite rows."
-            )
-        require_regions(values)
-        checked.append(pool_runs([values]))
-    return checked

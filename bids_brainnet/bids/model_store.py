@@ -73,6 +73,12 @@ class Manifest:
     folder: Path
     checksum: str = ""  # of manifest.json, once it was read
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Manifest) and (self.id, self.folder) == (other.id, other.folder)
+
+    def __hash__(self) -> int:
+        return hash(self.id)
+
     @property
     def recipe(self) -> Recipe:
         return Recipe(self.folds[0].networks, self.settings)

@@ -28,7 +28,7 @@ class NumberTable:
                 csv.ReadOptions(use_threads=False, block_size=2**26),
                 csv.ParseOptions(delimiter="\t", invalid_row_handler=_skip_blank),
                 # As text, since guessing each column's type takes twice as long as reading it.
-                csv.ConvertOptions(default_column_type=pa.string(), strings_can_be_null=True),
+                csv.ConvertOptions(default_column_type=pa.string(), strings_can_be_null=True, check_utf8=False),
             )
             names = [from_text(name.strip()) for name in table.column_names]
         except (OSError, ValueError) as error:
@@ -53,14 +53,22 @@ class NumberTable:
             return np.empty((len(self), len(names)))
         cells = pa.concat_arrays([chunk for column in self._table.select(names).columns for chunk in column.chunks])
         try:
-            numbers = pc.ascii_trim_whitespace(cells).cast(pa.float64())
-        except pa.ArrowException as error:
-            for name in names if len(names) > 1 else ():
-                self.column(name)  # raises for the first one at fault
-            raise BadData(
-                f"{self.path}: column {names[0]} must hold numbers with a decimal point, or n/a. {str(error)[:200]}"
-            ) from error
+            numbers = cells.cast(pa.float64())
+        except pa.ArrowException:
+            numbers = pa.concat_arrays([self._parse_untidy(name) for name in names])
         return np.array(numbers.to_numpy(zero_copy_only=False).reshape(len(names), -1).T, order="C")
 
     def column(self, name: str) -> np.ndarray:
         return self.values([name])[:, 0]
+
+    def _parse_untidy(self, name: str) -> pa.Array:
+        """Cells may have spaces around them, and a spike regressor may be True or False."""
+        cells = pc.ascii_trim_whitespace(self._table[name].combine_chunks())
+        for words, meaning in ((["n/a", "na", ""], "nan"), (["true"], "1"), (["false"], "0")):
+            cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(words)), meaning, cells)
+        try:
+            return cells.cast(pa.float64())
+        except pa.ArrowException as error:
+            raise BadData(
+                f"{self.path}: column {name} must hold numbers with a decimal point, or n/a. {str(error)[:200]}"
+            ) from error

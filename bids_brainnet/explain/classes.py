@@ -6,12 +6,10 @@ from functools import reduce
 
 import numpy as np
 
-from ..connectome.graphs import Graphs
 from ..connectome.target import Target
 from ..evaluation.metrics import ratio
 from ..models.base import State
-from ..models.predictor import Predictor
-from .importance import Explanation, attribute
+from .importance import Explanation
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,20 +28,6 @@ class ClassSums:
             {name: np.stack([values[:, rows].sum(axis=1) for rows in members]) for name, values in evidence.items()},
             {name: np.stack([_sum_and_count(values[rows]) for rows in members]) for name, values in inner.items()},
         )
-
-    @classmethod
-    def sampled(
-        cls, predictor: Predictor, prepared: Graphs[np.ndarray], codes: np.ndarray, inspect: bool
-    ) -> "ClassSums":
-        """For the checks, with one member of a bag answering for each scan."""
-        evidence: State = {}
-        inner: State = {}
-        for name in predictor.recipe.brain_models:
-            evidence[name], _ = attribute(predictor, name, prepared, sampled=True)
-            if inspect:
-                inner |= predictor.models[name].inspect(prepared, sampled=True)
-        inner.pop("rebuilt", None)
-        return cls.of(evidence, inner, codes, predictor.target)
 
     @staticmethod
     def pool(parts: Iterable["ClassSums"]) -> "ClassSums":

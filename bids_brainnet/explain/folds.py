@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import starmap
 
 import numpy as np
 import pandas as pd
@@ -15,10 +17,10 @@ from ..models.predictor import Predictor
 from .analyses import network_means, spectral_decay
 from .checks import deletion_predictions
 from .classes import ClassSums
-from .importance import explain_scans
+from .importance import attribute, explain_scans
 
 PEOPLE_RANKING_EDGES = 256  # of a training fold, for the deletion check
-PAIRS_AT_ONCE = 2**21  # of regions
+REGION_PAIRS_IN_PART = 2**21
 SCANS_FOR_DECAY = 2  # of each class
 
 
@@ -28,7 +30,11 @@ class FoldExplanations:
     untrained: ClassSums
     deletions: State
     rebuilt: State  # NeuroTree's connectivity for each test scan, by pair of networks
-    decay: pd.DataFrame | None
+    decay: pd.DataFrame | None = None
+
+    def followed_by(self, later: "FoldExplanations") -> "FoldExplanations":
+        by_scan = _join(self.deletions, later.deletions), _join(self.rebuilt, later.rebuilt)
+        return FoldExplanations(self.trained + later.trained, self.untrained + later.untrained, *by_scan)
 
 
 def explain_fold(
@@ -37,27 +43,35 @@ def explain_fold(
     """`codes` are the classes of all scans."""
 
     def in_parts(rows: np.ndarray) -> Iterator[tuple[np.ndarray, Graphs[np.ndarray]]]:
-        count = min(len(rows), math.ceil(len(rows) * graphs.static[0].size / PAIRS_AT_ONCE))
+        count = min(len(rows), math.ceil(len(rows) * graphs.static[0].size / REGION_PAIRS_IN_PART))
         return ((part, predictor.prepare(graphs, fold.problem.traits, part)) for part in np.array_split(rows, count))
 
-    def sampled_sums(models: Predictor, rows: np.ndarray, inspect: bool) -> ClassSums:
-        return ClassSums.pool(ClassSums.sampled(models, scans, codes[part], inspect) for part, scans in in_parts(rows))
-
     rankers = np.random.default_rng(predictor.seed).permutation(fold.train)[:PEOPLE_RANKING_EDGES]
-    ranking = sampled_sums(predictor, rankers, inspect=False)
-    trained, deletions, rebuilt = None, [], []
-    for rows, scans in in_parts(fold.test):
-        evidence, inner = explain_scans(predictor, scans, graphs.profile[rows])
-        if "rebuilt" in inner:
-            rebuilt.append({"rebuilt": network_means(inner.pop("rebuilt"), atlas)})
-        sums = ClassSums.of(evidence, inner, codes[rows], predictor.target)
-        trained = trained + sums if trained else sums
-        deletions.append(deletion_predictions(predictor, ranking, scans))
-    assert trained
-    untrained = sampled_sums(predictor.untrained(), fold.test, inspect=True)
-    return FoldExplanations(
-        trained, untrained, _join(deletions), _join(rebuilt), _decay(fold, predictor, graphs, codes)
-    )
+    ranking = ClassSums.pool(_ranking_sums(predictor, scans, codes[rows]) for rows, scans in in_parts(rankers))
+    twin = predictor.untrained()
+
+    def explain(rows: np.ndarray, scans: Graphs[np.ndarray]) -> FoldExplanations:
+        trained, rebuilt = _class_sums(predictor, scans, graphs.profile[rows], codes[rows])
+        untrained, _ = _class_sums(twin, scans, graphs.profile[rows], codes[rows])
+        by_network = {} if rebuilt is None else {"rebuilt": network_means(rebuilt, atlas)}
+        return FoldExplanations(trained, untrained, deletion_predictions(predictor, ranking, scans), by_network)
+
+    whole = reduce(FoldExplanations.followed_by, starmap(explain, in_parts(fold.test)))
+    return replace(whole, decay=_decay(fold, predictor, graphs, codes))
+
+
+def _ranking_sums(predictor: Predictor, scans: Graphs[np.ndarray], codes: np.ndarray) -> ClassSums:
+    evidence = {name: attribute(predictor, name, scans, sampled=True)[0] for name in predictor.recipe.brain_models}
+    return ClassSums.of(evidence, {}, codes, predictor.target)
+
+
+def _class_sums(
+    predictor: Predictor, scans: Graphs[np.ndarray], profile: np.ndarray, codes: np.ndarray
+) -> tuple[ClassSums, np.ndarray | None]:
+    """The sums by class, and NeuroTree's rebuilt connectivity of each scan."""
+    evidence, inner = explain_scans(predictor, scans, profile)
+    rebuilt = inner.pop("rebuilt", None)
+    return ClassSums.of(evidence, inner, codes, predictor.target), rebuilt
 
 
 def _decay(fold: Fold, predictor: Predictor, graphs: Graphs[np.ndarray], codes: np.ndarray) -> pd.DataFrame | None:
@@ -69,5 +83,5 @@ def _decay(fold: Fold, predictor: Predictor, graphs: Graphs[np.ndarray], codes: 
     return spectral_decay(predictor.models["neurotree"], predictor.prepare(graphs, fold.problem.traits, rows), classes)
 
 
-def _join(parts: list[State]) -> State:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} if parts else {}
+def _join(first: State, second: State) -> State:
+    return {name: np.concatenate([values, second[name]]) for name, values in first.items()}

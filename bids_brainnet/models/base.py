@@ -38,7 +38,7 @@ class Model(ABC):
     def gradients(self, graphs: Graphs[np.ndarray], output: int, sampled: bool = False) -> State:
         """Gradient of one raw output (see `Target.code`) for each edge field of `Graphs` that the model reads.
 
-        If `sampled`, one member of a bag may answer for each scan, which is enough for a mean over many scans.
+        If `sampled`, one member of a bag may answer for each scan, which is enough to rank edges over many scans.
         """
 
     @abstractmethod
@@ -51,7 +51,7 @@ class Model(ABC):
     @abstractmethod
     def load(self, state: State) -> Self: ...
 
-    def inspect(self, graphs: Graphs[np.ndarray], sampled: bool = False) -> State:
+    def inspect(self, graphs: Graphs[np.ndarray]) -> State:
         """Named inner quantities for each scan, such as `attention` or `node_scores`."""
         return {}
 

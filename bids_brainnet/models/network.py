@@ -94,12 +94,9 @@ class Network(Model):
         return torch.cat(parts).cpu().numpy()
 
     @torch.no_grad()
-    def inspect(self, graphs: Graphs[np.ndarray], sampled: bool = False) -> State:
-        parts = []
-        for batch in self._batches(graphs, dealt=sampled):
-            inner = self.module.inspect(self._for_members(batch))
-            parts.append({name: values if sampled else values.mean(0, keepdim=True) for name, values in inner.items()})
-        return _join(parts, len(graphs))
+    def inspect(self, graphs: Graphs[np.ndarray]) -> State:
+        parts = [self.module.inspect(self._for_members(batch)) for batch in self._batches(graphs)]
+        return {name: torch.cat([part[name].mean(dim=0) for part in parts]).cpu().numpy() for name in parts[0]}
 
     def gradients(self, graphs: Graphs[np.ndarray], output: int, sampled: bool = False) -> State:
         parts = []
@@ -107,8 +104,8 @@ class Network(Model):
             edges = {name: tensor.requires_grad_() for name, tensor in batch.edges().items()}
             evidence = self.module(self._for_members(batch))[..., output].sum() / (1 if sampled else self.members)
             found = torch.autograd.grad(evidence, edges, allow_unused=True)
-            parts.append({name: gradient for name, gradient in found.items() if gradient is not None})
-        return _join(parts, len(graphs))
+            parts.append({name: one.transpose(0, 1).flatten(0, 1) for name, one in found.items() if one is not None})
+        return {name: torch.cat([part[name] for part in parts])[: len(graphs)].cpu().numpy() for name in parts[0]}
 
     def untrained(self) -> Self:
         twin = replace(self)
@@ -122,11 +119,3 @@ class Network(Model):
         self._create(state["sizes"], self.seed)
         self.module.load_state_dict({name: torch.tensor(value) for name, value in state.items() if name != "sizes"})
         return self
-
-
-def _join(parts: list[dict[str, Tensor]], scans: int) -> State:
-    """Results in the shape of `Network._batches`, back in the order of the scans."""
-    return {
-        name: torch.cat([part[name].transpose(0, 1) for part in parts]).flatten(0, 1)[:scans].cpu().numpy()
-        for name in parts[0]
-    }

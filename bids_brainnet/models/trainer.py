@@ -17,7 +17,7 @@ from .module import Module
 from .optimiser import Optimiser
 
 CHECKPOINTS = (1 / 8, 1 / 4, 1 / 2, 1)  # of the steps
-# Of regions, in one pass. Each pass also writes the gradient of every weight, so these are larger than for scoring.
+# Larger than for scoring, since each pass also writes the gradient of every weight.
 PAIRS_IN_TRAINING = {"cpu": 2**21, "cuda": 2**26}
 
 

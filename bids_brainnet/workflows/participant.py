@@ -29,7 +29,7 @@ from .recognition import TrainingPeople
 from .runs import Plan
 from .scans import by_scan, phenotype_of
 
-PAIRS_IN_BATCH = 2**19  # of regions: about 40 scans of 110
+PAIRS_IN_BATCH = 2**18  # of regions: about 20 scans of 110
 NO_MODEL = "No model was applied. For predictions, train one with `group`, or give --model-dir; then run this again."
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import repeat
 
 import numpy as np
@@ -29,6 +30,8 @@ ABOUT_STRENGTH = "The absolute Pearson correlation; a region scores its mean str
 ABOUT_BRAIN_AGE = (
     "Brain age in years. The gap is predicted less recorded age; the corrected one has its slope on age removed."
 )
+
+_load = lru_cache(maxsize=1)(SavedModel)  # once for each worker, since a large atlas's weights are hundreds of MB
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,7 @@ def predict_batch(options: Options, manifest: Manifest, people: TrainingPeople, 
     ]
     if options.force or not all(map(ScanOutputs.is_finished, scan_outputs, repeat("predictions.tsv"), inputs)):
         # The whole batch, though some may be finished: its size sways the last digit, and a rerun should not.
-        inferences = SavedModel(manifest, options.device).infer(scans, traits, held_out)
+        inferences = _load(manifest, options.device).infer(scans, traits, held_out)
         for outputs, inference, source in zip(scan_outputs, inferences, inputs, strict=True):
             with outputs.replacing("predictions.tsv", source, options.force) as pending:
                 if pending:

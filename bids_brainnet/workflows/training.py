@@ -24,7 +24,8 @@ from ..parallel import spread
 from ..settings import Options
 from .inputs import network_workers
 
-WORKER_BYTES = 10**9  # torch and a network's working memory, beside a fold's copy of the graphs
+COMMAND_BYTES = 10**9  # libraries, series and results
+TORCH_BYTES = 10**9  # torch and a network's working memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +70,8 @@ def analyse(cohort: Cohort, options: Options, n_cpus: int, explain: bool = True)
     tasks += [Task(fold) for fold in (age.split() if age else ())]
     tasks += [Task(fold, keep_weights=False) for problem in shuffles for fold in problem.split()]
     networks = bool(main.recipe.networks)
-    workers = _workers(graphs, network_workers(options, n_cpus), len(tasks)) if networks else n_cpus
+    wanted = min(len(tasks), network_workers(options, n_cpus) if networks else n_cpus)
+    workers = _fitting_in_memory(wanted, graphs.nbytes, TORCH_BYTES if networks else 0)
     done = spread(partial(_run, graphs, cohort.atlas), tasks, workers, "Training folds", processes=networks)
 
     results = (result for result, _ in done)
@@ -85,13 +87,12 @@ def analyse(cohort: Cohort, options: Options, n_cpus: int, explain: bool = True)
     return Analysis(cohort, validation, brain_age, [found for _, found in done if found], shuffled, graphs)
 
 
-def _workers(graphs: Graphs[np.ndarray], n_cpus: int, tasks: int) -> int:
-    """As many as fit beside the cohort's graphs and the copy of them that workers share."""
-    size = graphs.nbytes
-    fitting = (available_memory() - WORKER_BYTES - 2 * size) / (WORKER_BYTES + 1.25 * size)
-    workers = int(np.clip(fitting, 1, n_cpus))
-    if workers < min(n_cpus, tasks) and not CLUSTER.get():
-        log.info("Memory allows %d fold(s) at a time, so some of the %d cores stay idle.", workers, n_cpus)
+def _fitting_in_memory(wanted: int, graph_bytes: int, model_bytes: int) -> int:
+    """The command holds the graphs and the copy that workers share; each fold holds a normalised copy of its own."""
+    free = available_memory() - COMMAND_BYTES - 2 * graph_bytes
+    workers = int(np.clip(free / (model_bytes + 1.25 * graph_bytes), 1, wanted))
+    if workers < wanted and not CLUSTER.get():
+        log.info("Memory allows %d fold(s) at a time, where the cores would allow %d.", workers, wanted)
     return workers
 
 

@@ -14,6 +14,7 @@ CLEAN = "a\tb\n1\tn/a\n-2.5\t1e-3\n"
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\t\n"),
         CLEAN + "\n  \n",
+        CLEAN.replace("n/a", " N/A ").replace("1\t", "True\t"),
         '"a"\t b \n 1\tNaN\n"-2.5"\t0.001',
     ],
 )
@@ -40,3 +41,10 @@ def test_a_faulty_table_is_refused_with_its_cause(tmp_path, text, cause):
     (path := tmp_path / "table.tsv").write_text(text)
     with pytest.raises(BadData, match=f"table.tsv.*{cause}"):
         NumberTable(path).values(["a", "b"])
+
+
+def test_text_in_any_encoding_matters_only_in_a_column_that_is_used(tmp_path):
+    (path := tmp_path / "table.tsv").write_bytes("a\tnote\n1\tcafé\n".encode("cp1252"))
+    assert NumberTable(path).column("a").tolist() == [1]
+    with pytest.raises(BadData, match="column note must hold numbers"):
+        NumberTable(path).column("note")

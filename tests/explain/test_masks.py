@@ -64,7 +64,7 @@ def test_the_deletion_check_fails_on_noise():
 def test_explaining_a_few_scans_at_a_time_changes_nothing(monkeypatch):
     cohort = toy_cohort()
     whole = explained(cohort, models=("linear",))[1]["explanation_checks"]
-    monkeypatch.setattr("bids_brainnet.explain.folds.PAIRS_AT_ONCE", 3 * 12**2)
+    monkeypatch.setattr("bids_brainnet.explain.folds.REGION_PAIRS_IN_PART", 3 * 12**2)
     pd.testing.assert_frame_equal(explained(cohort, models=("linear",))[1]["explanation_checks"], whole, atol=1e-5)
 
 

@@ -1,7 +1,6 @@
 """The parts of a predictor against scikit-learn and literal versions, and every model through the one interface."""
 
 from copy import deepcopy
-from functools import partial
 
 import numpy as np
 import pytest
@@ -176,12 +175,11 @@ def test_sampled_members_average_to_the_whole_bag(name, monkeypatch):
     model = model_class(name)(DIAGNOSIS, override(ModelSettings(), {name: {"min_steps": 8}}))
     model.fit(graphs, y, inner_splits(y, np.arange(24), DIAGNOSIS, 0))
     for_each_member = graphs[np.array([0, 0, 0, 0, 1, 1, 1, 1, 2])]
-    for ask in (partial(model.gradients, output=0), model.inspect):
-        whole, sampled = ask(graphs[:2]), ask(for_each_member, sampled=True)
-        for key, values in sampled.items():
-            assert len(values) == 9
-            assert not np.array_equal(values[0], values[1])
-            np.testing.assert_allclose([values[:4].mean(axis=0), values[4:8].mean(axis=0)], whole[key], atol=1e-6)
+    whole = model.gradients(graphs[:2], 0)
+    for key, values in model.gradients(for_each_member, 0, sampled=True).items():
+        assert len(values) == 9
+        assert not np.array_equal(values[0], values[1])
+        np.testing.assert_allclose([values[:4].mean(axis=0), values[4:8].mean(axis=0)], whole[key], atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["neurotree", "xgwgat"])

@@ -7,11 +7,11 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from toys import as_batch, toy_graphs
+from toys import DIAGNOSIS, as_batch, toy_graphs
 
-from bids_brainnet.model_settings import NeuroTreeSettings
+from bids_brainnet.model_settings import ModelSettings, NeuroTreeSettings
 from bids_brainnet.models.neurotree import equations
-from bids_brainnet.models.neurotree.model import AgeGcn
+from bids_brainnet.models.neurotree.model import AgeGcn, NeuroTree
 
 
 @pytest.fixture(autouse=True)
@@ -109,14 +109,15 @@ def test_age_matters_only_when_switched_on(use_age):
 
 @pytest.mark.parametrize(("learn", "expected"), [(True, [True, False, False, True]), (False, [False] * 4)])
 def test_lambda_learns_in_every_nth_step_unless_it_is_fixed(learn, expected):
-    module = AgeGcn(NeuroTreeSettings(learn_balance=learn, balance_every=3), 1, 12, 0, 1)
-    learned = []
-    for step in range(1, 5):
-        module.zero_grad()
-        module.begin_step(step)
-        module(as_batch(toy_graphs(2)[0])).sum().backward()
-        learned.append(module.balance.grad is not None and bool(module.balance.grad))
-    assert learned == expected
+    (graphs, y), balances = toy_graphs(16), [0]
+    for steps in range(1, 5):
+        options = NeuroTreeSettings(
+            learn_balance=learn, balance_every=3, epochs=steps, min_steps=0, average_weights=False
+        )
+        model = NeuroTree(DIAGNOSIS, ModelSettings(neurotree=options))
+        model.fit(graphs, y, [])
+        balances.append(model.module.balance.item())
+    assert (np.diff(balances) != 0).tolist() == expected
 
 
 def test_cmfc_can_be_switched_off_and_scores_feed_the_prediction():

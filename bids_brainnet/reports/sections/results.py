@@ -33,10 +33,8 @@ class Results:
 
     @property
     def at_chance_by_target(self) -> dict[str, set[str]]:
-        """The manifest knows only the main one's."""
-        failed = self.tables["comparisons"].query("against == 'chance' and verdict != 'better'")
-        ages = set(failed.loc[failed["target"] == AGE.name, "model"])
-        return {AGE.name: ages, self.manifest.target.name: set(self.manifest.training.at_chance)}
+        training = self.manifest.training
+        return {AGE.name: set(training.age_at_chance), self.manifest.target.name: set(training.at_chance)}
 
     def figure_path(self, name: str) -> Path:
         return self.folder / "figures" / f"{name}.svg"
