@@ -88,8 +88,6 @@ def run(level: str | None, demo: Path | None, fetch_atlas: str | None, **values:
     if values["dry_run"] and level is None:
         raise click.UsageError("--dry-run goes with participant or group.")
     prepare_process()
-    # Workers then reuse the memory of a step's tensors, where glibc would hand it back and fault it in again.
-    os.environ.update(MALLOC_MMAP_THRESHOLD_=str(2**25), MALLOC_TRIM_THRESHOLD_=str(2**28))
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow's own keeps what each thread ever needed
     atexit.register(gc.freeze)  # or Python would spend a third of a second collecting its modules on the way out
     from .console import log, show_messages

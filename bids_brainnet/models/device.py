@@ -1,5 +1,7 @@
 """Where networks run, and how much they take on at once there."""
 
+import ctypes
+import platform
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,7 +12,16 @@ from ..errors import WrongUsage
 
 # Pairs of regions in one pass: about a CPU's cache, and a sliver of a GPU's memory.
 PAIRS_AT_ONCE = {"cpu": 2**18, "cuda": 2**24}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _random_state = threading.Lock()  # torch's generator is global, and a Dask worker may run tasks in threads
+
+
+def prepare_cpu() -> None:
+    torch.set_num_threads(1)  # folds run side by side, and sums must not depend on the number of cores
+    if platform.libc_ver()[0] == "glibc":  # it would hand each step's tensors back, and fault them in again
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 2**25)
+        mallopt(M_TRIM_THRESHOLD, 2**28)
 
 
 def resolve_device(requested: str) -> str:

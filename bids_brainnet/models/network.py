@@ -15,7 +15,7 @@ from ..errors import BadData
 from ..model_settings import NetworkSettings
 from .base import Model, Split, State
 from .calibration import calibrated_loss
-from .device import PAIRS_AT_ONCE, passes, resolve_device, seeded
+from .device import PAIRS_AT_ONCE, passes, prepare_cpu, resolve_device, seeded
 from .module import Module
 from .trainer import Trainer
 
@@ -46,7 +46,7 @@ class Network(Model):
             return self._keep_best(trainer, y, [held_out for _, held_out in splits])
 
     def _create(self, sizes: np.ndarray, seed: int) -> None:
-        torch.set_num_threads(1)  # folds run side by side, and sums must not depend on the number of cores
+        prepare_cpu()
         self.sizes, self.members, self.device = sizes, int(sizes[0]), resolve_device(self.device)
         with seeded(seed, "cpu"):
             self.module = self.build(*sizes.tolist())
