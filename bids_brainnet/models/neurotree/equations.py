@@ -27,7 +27,7 @@ def hop_operators(gated: Tensor, dynamic: Tensor, balance: Tensor, hops: int) ->
 
     Φ_0 is diagonal, and is returned as that diagonal: (..., regions). The others are (..., regions, regions).
     """
-    powers = [torch.lerp(dynamic.mT, dynamic, balance)]
+    powers = [torch.lerp(dynamic, dynamic.mT, 1 - balance)]  # the result takes the first one's layout
     while len(powers) < hops - 1:
         powers.append(powers[-1] @ powers[0])
     return [gated.diagonal(dim1=-2, dim2=-1), *(gated * power for power in powers[: hops - 1])]
