@@ -1,7 +1,5 @@
 """Where networks run, and how much they take on at once there."""
 
-import ctypes
-import platform
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,19 +7,16 @@ from contextlib import contextmanager
 import torch
 
 from ..errors import WrongUsage
+from ..heap import reuse_blocks_up_to
 
 # Pairs of regions in one pass: about a CPU's cache, and a sliver of a GPU's memory.
 PAIRS_AT_ONCE = {"cpu": 2**18, "cuda": 2**24}
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 _random_state = threading.Lock()  # torch's generator is global, and a Dask worker may run tasks in threads
 
 
 def prepare_cpu() -> None:
     torch.set_num_threads(1)  # folds run side by side, and sums must not depend on the number of cores
-    if platform.libc_ver()[0] == "glibc":  # it would hand each step's tensors back, and fault them in again
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, 2**25)
-        mallopt(M_TRIM_THRESHOLD, 2**28)
+    reuse_blocks_up_to(2**25)  # or each step's tensors are handed back, and faulted in again
 
 
 def resolve_device(requested: str) -> str:

@@ -18,6 +18,7 @@ from ..cluster import cluster
 from ..connectome.atlas import Atlas
 from ..console import log
 from ..errors import Excluded
+from ..heap import reuse_blocks_up_to
 from ..parallel import WORTH_PROCESSES, spread
 from ..reports.methods import write_citation
 from ..settings import Options
@@ -42,6 +43,7 @@ def run_participant(options: Options) -> None:
         _list_work(study, plan, models)
         return
 
+    reuse_blocks_up_to(2**20)  # or the tables of long runs pile up in the heap
     with cluster(options.dask_scheduler):
         outcomes = extract_all(study, plan, figures=not options.no_report)
         problems = _grow_plain_trees(study, plan, models, outcomes)
